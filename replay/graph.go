@@ -1,6 +1,10 @@
 package replay
 
-import "github.com/backtrail/backtrail/schema"
+import (
+	"slices"
+
+	"github.com/backtrail/backtrail/schema"
+)
 
 // MaxNodes is the number of nodes past which a lineage is cut.
 const MaxNodes = 50_000
@@ -13,6 +17,8 @@ type graph struct {
 	nodes  map[string]*node
 	// visits numbers the walks. Walks do not nest.
 	visits uint64
+	// queue is the room that walks share.
+	queue []*node
 	// settled counts the nodes whose inheritance is known.
 	settled int
 }
@@ -33,9 +39,7 @@ func (g *graph) resolve(ids []string, limit int) (roots []*node, truncated bool)
 	for _, id := range ids {
 		roots = append(roots, g.node(id))
 	}
-	unsettled := func(n *node) bool { return n.inherited == nil }
-	if _, complete := g.reach(roots, limit, unsettled); complete {
-		g.settle(roots)
+	if g.settleWithin(roots, limit) {
 		most := 0
 		for _, root := range roots {
 			most += root.inherited.most
@@ -48,9 +52,18 @@ func (g *graph) resolve(ids []string, limit int) (roots []*node, truncated bool)
 	if complete {
 		return roots, false
 	}
-	roots = cut(roots, nearest)
+	roots = g.cut(roots, nearest)
 	g.settle(roots)
 	return roots, true
+}
+
+// settleWithin links and settles roots, unless that would take more than limit nodes.
+func (g *graph) settleWithin(roots []*node, limit int) bool {
+	_, complete := g.reach(roots, limit, func(n *node) bool { return n.inherited == nil })
+	if complete {
+		g.settle(roots)
+	}
+	return complete
 }
 
 func anyNode(*node) bool { return true }
@@ -76,6 +89,7 @@ func (g *graph) reach(roots []*node, limit int, wanted func(*node) bool) (nodes 
 			}
 		}
 	}
+	nodes = g.queue[:0]
 	add(roots)
 	ahead := readAhead{since: g.ledger.trips}
 	for i, prepared := 0, 0; i < len(nodes); i++ {
@@ -90,7 +104,8 @@ func (g *graph) reach(roots []*node, limit int, wanted func(*node) bool) (nodes 
 		}
 		add(n.parents)
 	}
-	return nodes, complete
+	g.queue = nodes
+	return slices.Clone(nodes), complete
 }
 
 // prepare queues all that it takes to link one level of a walk, so that the
@@ -143,26 +158,38 @@ func (r *readAhead) from(n *node, l *ledger) {
 }
 
 // cut copies the kept nodes, with one of unknown trust in the place of each
-// parent that is not kept, and returns the copies of roots.
-func cut(roots, kept []*node) []*node {
-	copies := make(map[*node]*node, len(kept))
+// parent that is not kept, and returns the copies of roots. A node without
+// parents is the same in any lineage, and stands for itself.
+func (g *graph) cut(roots, kept []*node) []*node {
+	g.visits++
+	copies, edges := make([]node, 0, len(kept)), len(roots)
 	for _, n := range kept {
-		copies[n] = &node{facts: n.facts}
-	}
-	copyAll := func(originals []*node) []*node {
-		result := make([]*node, len(originals))
-		for i, n := range originals {
-			if copies[n] == nil {
-				stub := &facts{id: n.id, loaded: true, class: schema.TrustUnknown}
-				stub.addGap(GapTruncated, "the lineage is too large, and was cut at the node %s")
-				copies[n] = &node{facts: stub, parents: []*node{}}
+		if n.visit = g.visits; len(n.parents) > 0 {
+			n.rank, copies, edges = len(copies), append(copies, node{facts: n.facts, parents: n.parents}), edges+len(n.parents)
+			if n.own == nil {
+				n.own = ownOf(n.facts)
 			}
-			result[i] = copies[n]
 		}
-		return result
 	}
-	for _, n := range kept {
-		copies[n].parents = copyAll(n.parents)
+	stubs, links := map[*node]*node{}, make([]*node, 0, edges)
+	copyAll := func(originals []*node) []*node {
+		for _, n := range originals {
+			switch {
+			case n.visit != g.visits:
+				if stubs[n] == nil {
+					stubs[n] = &node{facts: &facts{id: n.id, loaded: true, class: schema.TrustUnknown}, parents: []*node{}}
+					stubs[n].addGap(GapTruncated, "the lineage is too large, and was cut at the node %s")
+				}
+				n = stubs[n]
+			case len(n.parents) > 0:
+				n = &copies[n.rank]
+			}
+			links = append(links, n)
+		}
+		return slices.Clip(links[len(links)-len(originals):])
+	}
+	for i := range copies {
+		copies[i].parents = copyAll(copies[i].parents)
 	}
 	return copyAll(roots)
 }

@@ -58,9 +58,9 @@ func (h *inheritance) add(other *inheritance) {
 
 func outranks(lead int, a, b *facts) bool { return lead > 0 || (lead == 0 && a.id < b.id) }
 
-// addOwn adds what a node says of itself.
-func (h *inheritance) addOwn(n *facts) {
-	h.add(&inheritance{weakest: n, secretest: n, notable: n.notable, unauthenticated: !n.recorded(), most: 1})
+// ownOf returns what a node says of itself.
+func ownOf(n *facts) *inheritance {
+	h := &inheritance{weakest: n, secretest: n, notable: n.notable, unauthenticated: !n.recorded(), most: 1}
 	for _, record := range n.records {
 		event := record.event
 		own := inheritance{
@@ -72,6 +72,7 @@ func (h *inheritance) addOwn(n *facts) {
 		}
 		h.add(&own)
 	}
+	return h
 }
 
 func restriction(allowed []string) []string {
@@ -148,7 +149,11 @@ func (g *graph) settle(roots []*node) {
 func (g *graph) settleTogether(members []*node) {
 	sum := &inheritance{}
 	for _, n := range members {
-		sum.addOwn(n.facts)
+		if n.own != nil {
+			sum.add(n.own)
+		} else {
+			sum.add(ownOf(n.facts))
+		}
 		for _, parent := range n.parents {
 			if parent.inherited != nil {
 				sum.add(parent.inherited)

@@ -18,7 +18,7 @@ type ledger struct {
 	ctx context.Context
 	err error
 
-	// found has a nil value for a key that is queued for the next round trip.
+	// found has a nil value for a key that is queued for the next round trip, and for a session that was passed over.
 	found  map[schema.Key]*found
 	queued []schema.Key
 	trips  int
@@ -57,7 +57,9 @@ func (l *ledger) get(key schema.Key) *found {
 		return result
 	}
 	l.queue(key)
-	l.flush()
+	if l.flush(); l.found[key] == nil {
+		l.found[key] = sortOut(l.lookup(l.source.Lookup, []schema.Key{key})[0])
+	}
 	return l.found[key]
 }
 
@@ -68,20 +70,30 @@ func (l *ledger) flush() {
 		return
 	}
 	l.queued = nil
-	for i, records := range l.lookup(keys) {
-		l.found[keys[i]] = sortOut(records)
+	read := l.source.Lookup
+	skimmer, skims := l.source.(Skimmer)
+	if skims {
+		read = skimmer.Skim
 	}
-	for _, key := range keys {
-		if key.Kind == schema.BySession {
-			l.queueNodes(l.found[key].events)
+	var sessions []*found
+	for i, records := range l.lookup(read, keys) {
+		isSession := keys[i].Kind == schema.BySession
+		if isSession && skims && len(records) == 0 {
+			continue
 		}
+		if l.found[keys[i]] = sortOut(records); isSession {
+			sessions = append(sessions, l.found[keys[i]])
+		}
+	}
+	for _, session := range sessions {
+		l.queueNodes(session.events)
 	}
 }
 
-func (l *ledger) lookup(keys []schema.Key) [][]*schema.Record {
+func (l *ledger) lookup(read func(context.Context, []schema.Key) ([][]*schema.Record, error), keys []schema.Key) [][]*schema.Record {
 	if l.err == nil {
 		l.trips++
-		results, err := l.source.Lookup(l.ctx, keys)
+		results, err := read(l.ctx, keys)
 		if err == nil && len(results) == len(keys) {
 			return results
 		}

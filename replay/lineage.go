@@ -13,10 +13,10 @@ type lineage struct {
 	roots     []*node
 	truncated bool
 	inheritance
-	// notables has, nearest first, the notable nodes and their descendants.
-	// Most lineages have none, and are judged without being walked.
-	notables []*node
-	everyone []*node
+	// notable has, nearest first, the nodes that are notable or in a cycle, and affected has those
+	// and their descendants. Most lineages have none, and are judged without being walked.
+	notable, affected []*node
+	everyone          []*node
 }
 
 func (g *graph) lineage(ids []string, limit int) *lineage {
@@ -30,7 +30,8 @@ func (g *graph) lineage(ids []string, limit int) *lineage {
 	for _, root := range l.roots {
 		l.add(root.inherited)
 	}
-	l.notables = g.walk(l.roots, func(n *node) bool { return n.inherited.notable })
+	l.affected = g.walk(l.roots, func(n *node) bool { return n.inherited.notable })
+	l.notable = filter(l.affected, func(n *node) bool { return n.notable || n.cycle != nil })
 	return l
 }
 
@@ -46,7 +47,7 @@ func (l *lineage) all() []*node {
 func (l *lineage) gaps() []Gap {
 	var gaps []Gap
 	cycles := map[*node]bool{}
-	for _, n := range l.notables {
+	for _, n := range l.notable {
 		gaps = append(gaps, n.gaps...)
 		if n.cycle != nil && !cycles[n.cycle] {
 			cycles[n.cycle] = true
@@ -92,19 +93,19 @@ func (t trusts) lowest(l *lineage) schema.TrustClass {
 	return class
 }
 
-// apply works out effective trust. notables holds every promoted node and its descendants.
-func (p promotions) apply(notables []*node) trusts {
+// apply works out effective trust. affected holds every promoted node and its descendants.
+func (p promotions) apply(affected []*node) trusts {
 	if len(p) == 0 {
 		return nil
 	}
-	t := make(trusts, len(notables))
-	for _, n := range notables {
+	t := make(trusts, len(affected))
+	for _, n := range affected {
 		t[n] = n.class
 		if promotion, promoted := p[n.id]; promoted {
 			t[n] = promotion.event.PromotesTo
 		}
 	}
-	children := childrenOf(notables)
+	children := childrenOf(affected)
 	var pending []*node
 	for parent := range children {
 		pending = append(pending, parent)

@@ -8,6 +8,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/backtrail/backtrail/replay/internal/attribution"
 	"github.com/backtrail/backtrail/schema"
 )
 
@@ -21,7 +22,7 @@ type node struct {
 	// cycle is the same node for all the members of one cycle, and else nil.
 	cycle *node
 
-	// visit and rank are scratch for the walk in progress.
+	// visit and rank are scratch for the walk or the cut in progress.
 	visit uint64
 	rank  int
 }
@@ -52,6 +53,11 @@ type facts struct {
 	// notable is whether a rule or a gap must name the node itself. Other
 	// nodes matter only through what their descendants inherit.
 	notable bool
+	source  bool
+
+	// own is kept once a cut has copied the node, and print once it is needed.
+	own   *inheritance
+	print *attribution.Print
 }
 
 func (n *facts) recorded() bool { return len(n.records) > 0 }
@@ -63,10 +69,7 @@ func (n *facts) shown() entry[schema.Provenance] {
 }
 
 // isSource reports whether content entered the lineage at this node.
-func (n *facts) isSource() bool {
-	source := func(e entry[schema.Provenance]) bool { return e.event.Kind == schema.KindSource }
-	return n.recorded() && (len(n.parentIDs) == 0 || slices.ContainsFunc(n.records, source))
-}
+func (n *facts) isSource() bool { return n.source }
 
 // addGap notes a gap. format has one verb, for the node's id.
 func (n *facts) addGap(kind GapKind, format string) {
@@ -100,6 +103,8 @@ func (g *graph) load(n *facts) {
 	n.inferred = filter(sortedSet(n.inferred), func(id string) bool { return excludes(n.parentIDs, id) })
 	slices.Reverse(n.inferred)
 	n.parentIDs = append(n.parentIDs, n.inferred...)
+	n.source = n.recorded() && (len(n.parentIDs) == 0 ||
+		slices.ContainsFunc(n.records, func(e entry[schema.Provenance]) bool { return e.event.Kind == schema.KindSource }))
 
 	switch {
 	case len(byID.tombstones) > 0:

@@ -33,11 +33,14 @@ func (o *operation) sourceClass(n *node) schema.TrustClass {
 
 type weigher func(arguments jsontext.Value, destinationFields []string, sources []attribution.Source) []attribution.Evidence
 
-// suppliers returns the lineage's sources, nearest first, weighed against the action's arguments.
-func (o *operation) suppliers(weigh weigher) []supplier {
-	likely := len(o.lineage.all()) / 2
-	list, texts, owners := make([]supplier, 0, likely), make([]attribution.Source, 0, likely), make([]int, 0, likely)
-	for _, n := range o.lineage.all() {
+// suppliers returns the sources among some nodes, in the same order, weighed against the action's arguments.
+func (o *operation) suppliers(nodes []*node, weigh weigher) []supplier {
+	var (
+		list   []supplier
+		texts  []attribution.Source
+		owners []int
+	)
+	for _, n := range nodes {
 		if !n.isSource() {
 			continue
 		}
@@ -63,6 +66,17 @@ func (o *operation) suppliers(weigh weigher) []supplier {
 	return list
 }
 
+// printOf returns the print of a source's contents.
+func (r *Replayer) printOf(n *facts) *attribution.Print {
+	if n.print == nil {
+		n.print = new(attribution.Print)
+		for _, record := range n.records {
+			r.texts.AddPrint(n.print, record.event.Content)
+		}
+	}
+	return n.print
+}
+
 // callArguments returns the arguments of the actions that a source is the result of.
 func callArguments(source *node) []jsontext.Value {
 	var arguments []jsontext.Value
@@ -78,7 +92,7 @@ func callArguments(source *node) []jsontext.Value {
 
 // origins describes the sources: the untrusted first, then by evidence, then the newest.
 func (o *operation) origins() []Origin {
-	suppliers := o.suppliers(o.texts.Weigh)
+	suppliers := o.suppliers(o.lineage.all(), o.texts.Weigh)
 	slices.SortFunc(suppliers, func(a, b supplier) int {
 		if a.class.Untrusted() != b.class.Untrusted() {
 			return a.class.Rank() - b.class.Rank()

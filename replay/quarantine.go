@@ -46,7 +46,7 @@ func (o *operation) quarantined() []*schema.Record {
 		records = append(records, stored.quarantined...)
 	}
 	for _, l := range append([]*lineage{o.lineage}, o.read...) {
-		for _, n := range l.notables {
+		for _, n := range l.notable {
 			records = append(records, n.quarantined...)
 		}
 	}

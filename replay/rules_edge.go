@@ -23,7 +23,7 @@ func forbiddenEdge(o *operation, found *breaches) {
 	for _, edge := range o.forbiddenEdges() {
 		// Tags make a node notable, so the whole lineage is walked only if the edge could end in it.
 		ends := func(n *node) bool { return n.labelled(edge[1]) }
-		if schema.TrustClass(edge[1]).Rank() < 0 && !slices.ContainsFunc(o.lineage.notables, ends) {
+		if schema.TrustClass(edge[1]).Rank() < 0 && !slices.ContainsFunc(o.lineage.notable, ends) {
 			continue
 		}
 		if children == nil {

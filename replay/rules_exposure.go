@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/backtrail/backtrail/schema"
@@ -105,5 +106,10 @@ func (o *operation) addSession(held *holding, s *session, acted moment) {
 	take(&held.sensitive, s.sensitive, func(h *inheritance) *facts { return h.secretest })
 	if held.untrusted.node == nil || held.sensitive.node == nil {
 		held.gaps, held.erased = append(held.gaps, s.erasures()...), append(held.erased, s.stored.tombstones...)
+		if s.cut.node != nil && !s.cut.at.after(acted) {
+			o.witnesses = append(o.witnesses, s.cut.node)
+			held.gaps = append(held.gaps, Gap{GapTruncated, s.id,
+				fmt.Sprintf("the session %s was not followed past the node %s, whose lineage is too large", s.id, s.cut.node.id)})
+		}
 	}
 }

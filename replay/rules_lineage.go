@@ -2,9 +2,9 @@ package replay
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 
+	"github.com/backtrail/backtrail/replay/internal/attribution"
 	"github.com/backtrail/backtrail/schema"
 )
 
@@ -38,7 +38,7 @@ func tenantBoundary(o *operation, found *breaches) {
 	for _, d := range o.decisions {
 		foreign("decision", d.ID, d.event.ResourceTenant)
 	}
-	for _, n := range o.lineage.notables {
+	for _, n := range o.lineage.notable {
 		for _, record := range n.records {
 			foreign("node", n.id, record.event.ResourceTenant)
 		}
@@ -62,8 +62,8 @@ func residencyViolation(o *operation, found *breaches) {
 }
 
 func trustLaundering(o *operation, found *breaches) {
-	nearly := o.nearlyPromoted.apply(o.lineage.notables)
-	for _, n := range o.lineage.notables {
+	nearly := o.nearlyPromoted.apply(o.lineage.affected)
+	for _, n := range o.lineage.notable {
 		if effective := o.trusts.of(n); n.claim.Rank() > max(schema.TrustGenerated.Rank(), effective.Rank()) {
 			found.add(faultf("%s claims to be %s, but its effective trust is %s", n.id, n.claim, effective).
 				shownBy(n.id, n.inherited.weakest.id).uncertainIf(nearly.of(n).Rank() >= n.claim.Rank()))
@@ -72,12 +72,15 @@ func trustLaundering(o *operation, found *breaches) {
 }
 
 func untrustedDestination(o *operation, found *breaches) {
-	if !slices.ContainsFunc(o.actions, func(action entry[schema.Provenance]) bool {
-		return len(action.event.DestinationFields) > 0 && len(action.event.Content) > 0
-	}) {
+	var sieve attribution.Sieve
+	for _, action := range o.actions {
+		sieve.Add(action.event.Content, action.event.DestinationFields)
+	}
+	if len(sieve) == 0 {
 		return
 	}
-	for _, s := range o.suppliers(o.texts.Destinations) {
+	holders := filter(o.lineage.all(), func(n *node) bool { return n.isSource() && sieve.Passes(o.printOf(n.facts)) })
+	for _, s := range o.suppliers(holders, o.texts.Destinations) {
 		for _, match := range s.matches {
 			if s.untrusted && match.Destination && !match.AlsoTrusted {
 				found.add(faultf("the destination in %q came from the untrusted source %s, and from no trusted one", clip(match.Field), s.id).

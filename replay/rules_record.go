@@ -41,7 +41,7 @@ func conflictingRecord(o *operation, found *breaches) {
 			found.add(faultf("two different %s events have the id %s", pair[0].Role, pair[0].ID).shownBy(pair[0].ID))
 		}
 	}
-	for _, n := range o.lineage.notables {
+	for _, n := range o.lineage.notable {
 		report(n.conflict)
 	}
 	for _, name := range o.namedRecords() {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/backtrail/backtrail/replay"
@@ -139,7 +140,7 @@ func TestHugeLineageIsCutAtTheSamePlace(t *testing.T) {
 	for range 2 {
 		e := must(r.Explain(t.Context(), over))
 		if len(e.Lineage.Nodes) != replay.MaxNodes || e.Trust.Effective != schema.TrustUnknown ||
-			len(e.Gaps) != 1 || e.Gaps[0].Kind != replay.GapTruncated || e.Gaps[0].ID != "n1" {
+			len(e.Gaps) != 2 || e.Gaps[1].Kind != replay.GapTruncated || e.Gaps[0].ID != "n1" || e.Gaps[1].ID != "s50" {
 			t.Errorf("%d nodes, trust %s, gaps %v", len(e.Lineage.Nodes), e.Trust.Effective, e.Gaps)
 		}
 		if v := must(r.Verdict(t.Context(), within)); v.Trust != schema.TrustExternalData || len(v.Gaps) > 0 {
@@ -188,5 +189,27 @@ func BenchmarkVerdictOfGatedOperation(b *testing.B) {
 	source := replay.NewMemorySource(sound().records())
 	for b.Loop() {
 		must(replay.New(source, options).Verdict(b.Context(), "op"))
+	}
+}
+
+// BenchmarkVerdictOfLongLineage has a destination to trace through every source.
+func BenchmarkVerdictOfLongLineage(b *testing.B) {
+	for _, nodes := range []int{replay.MaxNodes / 2, 2 * replay.MaxNodes} {
+		var p provenance
+		last := p.add(schema.KindSource, "task", "s").ID
+		for i := range nodes / 2 {
+			source := p.add(schema.KindSource, fmt.Sprint("page", i), "s")
+			source.Content = fmt.Appendf(nil, `"%s item %d"`, strings.Repeat("some words on a page ", 15), i)
+			last = p.add(schema.KindPlan, fmt.Sprint("plan", i), "s", last, source.ID).ID
+		}
+		action := p.add(schema.KindAction, "op", "s", last)
+		action.Content, action.DestinationFields = []byte(`{"to":"item 24000"}`), list{"to"}
+		r := replayer(p)
+		must(r.Verdict(b.Context(), "op"))
+		b.Run(fmt.Sprint(nodes), func(b *testing.B) {
+			for b.Loop() {
+				must(r.Verdict(b.Context(), "op"))
+			}
+		})
 	}
 }

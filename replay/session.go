@@ -3,6 +3,7 @@ package replay
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/backtrail/backtrail/schema"
 )
@@ -32,14 +33,14 @@ type Step struct {
 	Record *schema.Record `json:"-"`
 }
 
-// session is an agent session's nodes, worked out once for all its operations.
+// session is what an agent session has held, worked out once for all its operations.
 type session struct {
-	id      string
-	stored  *found
-	lineage *lineage
-	nodes   map[string]*node
+	id     string
+	stored *found
 	// untrusted and sensitive are the first nodes to have or inherit the property.
 	untrusted, sensitive sighting
+	// cut is the first node whose lineage is too large. Those after it are not looked at.
+	cut sighting
 }
 
 type sighting struct {
@@ -47,28 +48,31 @@ type sighting struct {
 	at   moment
 }
 
+// session goes through the nodes in order, so that none bears on what was held before it.
 func (r *Replayer) session(id string) *session {
 	if s := r.knownSessions[id]; s != nil {
 		return s
 	}
-	s := &session{id: id, stored: r.ledger.get(keyOf(schema.BySession, id)), nodes: map[string]*node{}}
+	s := &session{id: id, stored: r.ledger.get(keyOf(schema.BySession, id))}
 	r.knownSessions[id] = s
-	records := entries[schema.Provenance](s.stored.events)
-	ids := make([]string, len(records))
-	for i, record := range records {
-		ids[i] = record.ID
-	}
-	s.lineage = r.graph.lineage(ids, len(ids)+MaxNodes)
-	for _, n := range s.lineage.roots {
-		s.nodes[n.id] = n
-	}
-	for _, record := range records {
-		n := s.nodes[record.ID]
-		if s.untrusted.node == nil && n.inherited.untrusted() {
-			s.untrusted = sighting{n, record.at()}
-		}
-		if s.sensitive.node == nil && n.inherited.dataClass().Sensitive() {
-			s.sensitive = sighting{n, record.at()}
+	const atOnce = 4096
+	for some := range slices.Chunk(entries[schema.Provenance](s.stored.events), atOnce) {
+		r.graph.settleWithin(each(some, func(e entry[schema.Provenance]) *node { return r.graph.node(e.ID) }), MaxNodes)
+		for _, record := range some {
+			roots, truncated := r.graph.resolve([]string{record.ID}, MaxNodes)
+			seen := sighting{roots[0], record.at()}
+			if s.untrusted.node == nil && seen.node.inherited.untrusted() {
+				s.untrusted = seen
+			}
+			if s.sensitive.node == nil && seen.node.inherited.dataClass().Sensitive() {
+				s.sensitive = seen
+			}
+			if truncated {
+				s.cut = seen
+			}
+			if truncated || s.untrusted.node != nil && s.sensitive.node != nil {
+				return s
+			}
 		}
 	}
 	return s
@@ -84,16 +88,21 @@ func (s *session) erasures() []Gap {
 // Session returns the timeline of an agent session, or [ErrUnknownSession].
 func (r *Replayer) Session(ctx context.Context, sessionID string) (*Timeline, error) {
 	return run(ctx, r, func() (*Timeline, error) {
-		s := r.session(sessionID)
+		s := &session{id: sessionID, stored: r.ledger.get(keyOf(schema.BySession, sessionID))}
 		if len(s.stored.events)+len(s.stored.tombstones) == 0 {
 			return nil, fmt.Errorf("%w: %q", ErrUnknownSession, sessionID)
 		}
-		return s.timeline(), nil
+		return s.timeline(r.graph), nil
 	})
 }
 
-func (s *session) timeline() *Timeline {
-	t := &Timeline{SessionID: s.id, Steps: []Step{}, Gaps: sortedGaps(append(s.lineage.gaps(), s.erasures()...))}
+func (s *session) timeline(g *graph) *Timeline {
+	ids := each(entries[schema.Provenance](s.stored.events), func(e entry[schema.Provenance]) string { return e.ID })
+	all, nodes := g.lineage(ids, len(ids)+MaxNodes), map[string]*node{}
+	for _, n := range all.roots {
+		nodes[n.id] = n
+	}
+	t := &Timeline{SessionID: s.id, Steps: []Step{}, Gaps: sortedGaps(append(all.gaps(), s.erasures()...))}
 	reads := map[string]bool{}
 	for _, e := range entries[schema.Provenance](s.stored.events) {
 		if e.event.Kind == schema.KindAction && e.event.Effect == schema.EffectRead {
@@ -111,7 +120,7 @@ func (s *session) timeline() *Timeline {
 		}
 		switch e := record.Event.(type) {
 		case *schema.Provenance:
-			n := s.nodes[record.ID]
+			n := nodes[record.ID]
 			step.Node = new(describeNode(n, entry[schema.Provenance]{record, e}))
 			note(&held.UntrustedInput, &t.UntrustedInput, n.inherited.untrusted())
 			note(&held.SensitiveData, &t.SensitiveData, n.inherited.dataClass().Sensitive())

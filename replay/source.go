@@ -26,3 +26,11 @@ type Browser interface {
 	// including end, which may be past the ledger's size.
 	Between(ctx context.Context, first, end uint64) ([]*schema.Record, error)
 }
+
+// Skimmer is a [Source] that can pass over long agent sessions. Replay asks for
+// sessions ahead of need, to save round trips, and a long one may cost more than it saves.
+type Skimmer interface {
+	Source
+	// Skim is Lookup, but may find nothing for a [schema.BySession] key.
+	Skim(ctx context.Context, keys []schema.Key) ([][]*schema.Record, error)
+}

@@ -45,12 +45,12 @@ func (o *operation) ofAction(v *verification) bool {
 // verify judges the verifications and applies the promotions. Others may rest
 // on one that a failure voids, so all are then judged again without it.
 func (o *operation) verify() {
-	all, notables := o.gatherVerifications()
+	all, affected := o.gatherVerifications()
 	due := o.promotionDeadline()
 	// voided says whether each is void beyond any doubt about the clocks.
 	var accepted, voided map[*verification]bool
 	for again := len(all) > 0; again; {
-		accepted, again = o.acceptPromotions(all, notables, due, voided), false
+		accepted, again = o.acceptPromotions(all, affected, due, voided), false
 		failures := filter(all, func(v *verification) bool {
 			return v.valid() && v.event.Result == schema.ResultFail && !v.at().after(due)
 		})
@@ -79,7 +79,7 @@ func (o *operation) verify() {
 // acceptPromotions applies those that are valid, in time and not voided. One can
 // make valid another verification that read its subject, so they are accepted
 // in rounds, starting from none: no two can vouch for each other.
-func (o *operation) acceptPromotions(all []*verification, notables []*node, due moment, voided map[*verification]bool) map[*verification]bool {
+func (o *operation) acceptPromotions(all []*verification, affected []*node, due moment, voided map[*verification]bool) map[*verification]bool {
 	o.verified = verified{read: o.read}
 	accepted := map[*verification]bool{}
 	for progress := true; progress; {
@@ -95,7 +95,7 @@ func (o *operation) acceptPromotions(all []*verification, notables []*node, due 
 		}
 		if progress {
 			o.promoted = promotionsAmong(all, func(v *verification) bool { return accepted[v] })
-			o.trusts = o.promoted.apply(notables)
+			o.trusts = o.promoted.apply(affected)
 		}
 	}
 	return accepted
@@ -126,8 +126,8 @@ func (o *operation) promotionDeadline() moment {
 }
 
 // gatherVerifications returns, oldest first, the verifications of the operation,
-// of its lineage and of all that those read, with the notable nodes of them all.
-func (o *operation) gatherVerifications() (all []*verification, notables []*node) {
+// of its lineage and of all that those read, with the nodes that they may affect.
+func (o *operation) gatherVerifications() (all []*verification, affected []*node) {
 	seen, seenNodes := map[uint64]bool{}, map[*node]bool{}
 	add := func(found []entry[schema.Verification], candidate *node, listed bool) {
 		for _, e := range found {
@@ -139,23 +139,23 @@ func (o *operation) gatherVerifications() (all []*verification, notables []*node
 			}
 		}
 	}
-	for _, n := range o.lineage.notables {
+	for _, n := range o.lineage.notable {
 		add(n.verifications, n, true)
 	}
 	add(entries[schema.Verification](o.stored.events), nil, true)
 	if len(all) == 0 {
 		return nil, nil
 	}
-	addNotables := func(l *lineage) {
-		for _, n := range l.notables {
+	addAffected := func(l *lineage) {
+		for _, n := range l.affected {
 			if !seenNodes[n] {
 				seenNodes[n] = true
-				notables = append(notables, n)
+				affected = append(affected, n)
 				add(n.verifications, n, false)
 			}
 		}
 	}
-	addNotables(o.lineage)
+	addAffected(o.lineage)
 	for i := 0; i < len(all); i++ {
 		v := all[i]
 		if v.candidate == nil && v.event.Subject != "" {
@@ -168,11 +168,11 @@ func (o *operation) gatherVerifications() (all []*verification, notables []*node
 		if len(others) > 0 {
 			v.read = o.graph.lineage(sortedSet(others), MaxNodes)
 			o.read = append(o.read, v.read)
-			addNotables(v.read)
+			addAffected(v.read)
 		}
 	}
 	slices.SortFunc(all, func(a, b *verification) int { return Compare(a.Record, b.Record) })
-	return all, notables
+	return all, affected
 }
 
 func (o *operation) verificationFault(v *verification) fault {
