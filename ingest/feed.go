@@ -7,8 +7,11 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
+	"golang.org/x/time/rate"
 
 	"github.com/backtrail/backtrail/internal/store"
+	"github.com/backtrail/backtrail/internal/wire"
+	"github.com/backtrail/backtrail/schema"
 )
 
 // A batch is closed once it has this much. One is being written and one filled,
@@ -24,6 +27,8 @@ type batch struct {
 	bytes    int
 	lastSeq  uint64
 	lastTime time.Time
+	// urgent is false while it holds only records of access.
+	urgent bool
 }
 
 func (b *batch) full() bool { return len(b.arrivals) >= batchEvents || b.bytes >= batchBytes }
@@ -39,6 +44,8 @@ func (s *Stream) feed(ctx context.Context, st *store.Store, seq uint64, batches 
 	messages, failed := make(chan message), make(chan error, 1)
 	go func() { failed <- s.consume(ctx, seq, messages) }()
 
+	// A run of queries would otherwise pay for a batch each. The stream has their records already.
+	accesses := rate.NewLimiter(1, 10)
 	var failure error
 	for current := new(batch); ; {
 		take, offer := messages, batches
@@ -51,15 +58,24 @@ func (s *Stream) feed(ctx context.Context, st *store.Store, seq uint64, batches 
 			}
 			offer = nil
 		}
+		var later <-chan time.Time
+		if offer != nil && !current.urgent && !current.full() && failure == nil && accesses.Tokens() < 1 {
+			offer, later = nil, time.After(100*time.Millisecond)
+		}
 		select {
 		case m := <-take:
 			arrivals := unpack(st, m)
 			for i := range arrivals {
 				current.arrivals = append(current.arrivals, &arrivals[i])
+				current.urgent = current.urgent || arrivals[i].row.Role != schema.System || arrivals[i].row.Event != wire.TypeAccess
 			}
 			current.bytes, current.lastSeq, current.lastTime = current.bytes+len(m.data), m.seq, m.time
 		case offer <- current:
+			if !current.urgent {
+				accesses.Allow()
+			}
 			current = new(batch)
+		case <-later:
 		case failure = <-failed:
 		case <-ctx.Done():
 			return ctx.Err()

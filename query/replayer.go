@@ -4,6 +4,7 @@ package query
 
 import (
 	"github.com/backtrail/backtrail/internal/store"
+	"github.com/backtrail/backtrail/query/internal/source"
 	"github.com/backtrail/backtrail/replay"
 	"github.com/backtrail/backtrail/replay/cedar"
 	"github.com/backtrail/backtrail/replay/rego"
@@ -26,7 +27,7 @@ func Compilers() map[schema.Language]replay.Compiler {
 
 // For returns a replayer of a view.
 func (r *Replayers) For(view *store.View) *replay.Replayer {
-	return replay.New(view, r.Options(view))
+	return replay.New(source.New(view), r.Options(view))
 }
 
 // Options is for a replayer that reads a view through a source of its own.

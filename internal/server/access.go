@@ -6,14 +6,12 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/backtrail/backtrail/internal/wire"
 	"github.com/backtrail/backtrail/query/api"
 	"github.com/backtrail/backtrail/schema"
 )
 
-// typeAccess is the ledger event for a read of payloads, an export or an act of administration.
-const typeAccess schema.Type = "backtrail.access"
-
-// access holds the fields of a typeAccess event. None is text that a producer
+// access holds the fields of a [wire.TypeAccess] event. None is text that a producer
 // recorded or a caller searched for, which might have to be erased one day.
 type access struct {
 	// Route, Scope and AsOf are filled in by record.
@@ -39,7 +37,7 @@ func (c *call) record(ctx context.Context, what access) error {
 	}
 	fields, err := json.Marshal(what)
 	if err == nil {
-		event := &schema.Custom{Envelope: schema.Envelope{Type: typeAccess, Principal: c.Principal(), Extra: fields}}
+		event := &schema.Custom{Envelope: schema.Envelope{Type: wire.TypeAccess, Principal: c.Principal(), Extra: fields}}
 		_, err = c.server.Intake.Record(ctx, c.Tenant, event)
 	}
 	if err != nil {

@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"fmt"
 	"time"
 	"unsafe"
 
@@ -13,7 +12,7 @@ import (
 // The columns of the events table: what was recorded, and then what is derived.
 const (
 	entryColumns = "tenant, position, role, producer, received, assigned_id, raw, erased, kept, erased_by, seq, seal"
-	allColumns   = entryColumns + ", event, time, principal, decision, shadow, capability, policy_version, source_id, data_class, link, topic, passed, expires, quarantine"
+	allColumns   = entryColumns + ", event, time, principal, decision, shadow, capability, policy_version, source_id, data_class, link, topic, passed, expires, quarantine, outline"
 )
 
 // InsertRows writes rows to the events table. Each replaces the row at its
@@ -22,26 +21,11 @@ func (s *Store) InsertRows(ctx context.Context, rows []*Row) error {
 	if len(rows) == 0 {
 		return nil
 	}
-	batch, err := s.conn.PrepareBatch(ctx, "INSERT INTO events ("+allColumns+")")
-	if err != nil {
-		return fmt.Errorf("insert into ClickHouse: %w", err)
-	}
-	// The driver's buffers stay small this way. ClickHouse makes one part of the pieces.
+	// The driver's buffers stay small this way.
 	const atOnce = 2048
-	for ; len(rows) > atOnce && err == nil; rows = rows[atOnce:] {
-		if err = appendColumns(batch, columnsOf(rows[:atOnce])); err == nil {
-			err = batch.Flush()
-		}
-	}
-	if err == nil {
-		err = send(batch, columnsOf(rows))
-	} else {
-		_ = batch.Abort() // the first error is the cause
-	}
-	if err != nil {
-		return fmt.Errorf("insert into ClickHouse: %w", err)
-	}
-	return nil
+	return s.insertPieces(ctx, "events ("+allColumns+")", (len(rows)+atOnce-1)/atOnce, func(i int) []any {
+		return columnsOf(rows[i*atOnce : min((i+1)*atOnce, len(rows))])
+	})
 }
 
 // columnsOf returns the values of allColumns.
@@ -74,6 +58,7 @@ func columnsOf(rows []*Row) []any {
 		pluck(rows, func(r *Row) bool { return r.Passed }),
 		pluck(rows, func(r *Row) int64 { return r.Expires }),
 		pluck(rows, func(r *Row) string { return r.Quarantine }),
+		pluck(rows, func(r *Row) string { return r.Outline }),
 	}
 }
 
@@ -95,7 +80,7 @@ func scanEntry(from Scanner) (*Row, error) { return scanInto(from, new(Row)) }
 func scanRow(from Scanner) (*Row, error) {
 	r := new(Row)
 	return scanInto(from, r, &r.Event, &r.Time, &r.Principal, &r.Decision, &r.Shadow, &r.Capability,
-		&r.PolicyVersion, &r.SourceID, &r.DataClass, &r.Link, &r.Topic, &r.Passed, &r.Expires, &r.Quarantine)
+		&r.PolicyVersion, &r.SourceID, &r.DataClass, &r.Link, &r.Topic, &r.Passed, &r.Expires, &r.Quarantine, &r.Outline)
 }
 
 func scanInto(from Scanner, r *Row, derived ...any) (*Row, error) {

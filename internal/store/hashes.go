@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"golang.org/x/mod/sumdb/tlog"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/backtrail/backtrail/internal/ledger"
 )
@@ -19,32 +20,32 @@ func (v *View) Leaf(row *Row) tlog.Hash { return row.Leaf(row.Digests(v.Salts(ro
 // until it has been checked against an authentic root.
 func (v *View) Hashes(ctx context.Context) tlog.HashReader {
 	return tlog.HashReaderFunc(func(indexes []int64) ([]tlog.Hash, error) {
-		nodes := pluck(indexes, func(index int64) ledger.Node {
+		nodes := make([]ledger.Node, len(indexes))
+		var upper, lower []*ledger.Node
+		for i, index := range indexes {
 			level, n := tlog.SplitStoredHashIndex(index)
-			return ledger.Node{Level: uint8(level), Index: uint64(n)}
-		})
-		if err := v.readUpperNodes(ctx, nodes); err != nil {
-			return nil, err
+			if nodes[i] = (ledger.Node{Level: uint8(level), Index: uint64(n)}); level >= ledger.StoredLevel {
+				upper = append(upper, &nodes[i])
+			} else {
+				lower = append(lower, &nodes[i])
+			}
 		}
-		if err := v.computeLowerNodes(ctx, nodes); err != nil {
+		var group errgroup.Group
+		group.Go(func() error { return v.readUpperNodes(ctx, upper) })
+		group.Go(func() error { return v.computeLowerNodes(ctx, lower) })
+		if err := group.Wait(); err != nil {
 			return nil, err
 		}
 		return pluck(nodes, func(node ledger.Node) tlog.Hash { return node.Hash }), nil
 	})
 }
 
-func (v *View) readUpperNodes(ctx context.Context, nodes []ledger.Node) error {
-	var positions []uint64
-	for _, node := range nodes {
-		if node.Level >= ledger.StoredLevel {
-			positions = append(positions, node.Last())
-		}
-	}
-	if len(positions) == 0 {
+func (v *View) readUpperNodes(ctx context.Context, nodes []*ledger.Node) error {
+	if len(nodes) == 0 {
 		return nil
 	}
 	stored := map[ledger.Node]tlog.Hash{}
-	query, set := among("SELECT position, level, hash FROM tree WHERE position IN", positions)
+	query, set := among("SELECT position, level, hash FROM tree WHERE position IN", pluck(nodes, (*ledger.Node).Last))
 	err := v.Query(ctx, func(row Scanner) error {
 		var position uint64
 		var level uint8
@@ -58,20 +59,19 @@ func (v *View) readUpperNodes(ctx context.Context, nodes []ledger.Node) error {
 	if err != nil {
 		return err
 	}
-	for i, node := range nodes {
-		hash, found := stored[node]
-		if !found && node.Level >= ledger.StoredLevel {
+	for _, node := range nodes {
+		var found bool
+		if node.Hash, found = stored[*node]; !found {
 			return fmt.Errorf("the tree's hash over the positions %d to %d is %w", node.First(), node.Last(), ErrMissing)
 		}
-		nodes[i].Hash = hash
 	}
 	return nil
 }
 
-func (v *View) computeLowerNodes(ctx context.Context, nodes []ledger.Node) error {
+func (v *View) computeLowerNodes(ctx context.Context, nodes []*ledger.Node) error {
 	var positions []uint64
 	for _, node := range nodes {
-		for p := node.First(); node.Level < ledger.StoredLevel && p <= node.Last(); p++ {
+		for p := node.First(); p <= node.Last(); p++ {
 			positions = append(positions, p)
 		}
 	}
@@ -79,15 +79,12 @@ func (v *View) computeLowerNodes(ctx context.Context, nodes []ledger.Node) error
 	if err != nil {
 		return err
 	}
-	for i, node := range nodes {
-		if node.Level >= ledger.StoredLevel {
-			continue
-		}
+	for _, node := range nodes {
 		var subtree ledger.Tree
 		for p := node.First(); p <= node.Last(); p++ {
 			subtree.Append(v.Leaf(rows[p]), nil)
 		}
-		nodes[i].Hash = subtree.Root()
+		node.Hash = subtree.Root()
 	}
 	return nil
 }

@@ -4,10 +4,6 @@ import (
 	"context"
 	"iter"
 	"math"
-
-	"golang.org/x/mod/sumdb/tlog"
-
-	"github.com/backtrail/backtrail/internal/ledger"
 )
 
 // Versions streams, in position order, every row that ClickHouse holds from one
@@ -42,31 +38,4 @@ func (v *View) Nodes(ctx context.Context, from, to uint64) (map[NodeAt]string, e
 		return err
 	}, "SELECT position, level, hash FROM tree WHERE position >= ? AND position < ?", from, to)
 	return nodes, err
-}
-
-// Under is [View.At] for rows that must be proved to be under a checkpoint. If
-// they are not, the error wraps [ledger.ErrNotProved] or [ErrMissing].
-func (v *View) Under(ctx context.Context, checkpoint ledger.Checkpoint, positions []uint64) (map[uint64]*Row, error) {
-	rows, err := v.At(ctx, positions)
-	if err != nil {
-		return nil, err
-	}
-	leaves := make(map[uint64]tlog.Hash, len(rows))
-	for position, row := range rows {
-		leaves[position] = v.Leaf(row)
-	}
-	return rows, ledger.CheckLeaves(v.Hashes(ctx), leaves, checkpoint)
-}
-
-// Proved is [View.Under] for a tenant's authentic head. The error may also be a [*ForgedHeadError].
-func (s *Store) Proved(ctx context.Context, tenant string, positions []uint64) (map[uint64]*Row, error) {
-	head, err := s.Head(ctx, tenant)
-	if err != nil {
-		return nil, err
-	}
-	view, err := s.View(ctx, tenant)
-	if err != nil {
-		return nil, err
-	}
-	return view.Under(ctx, head.Tree.Checkpoint(ledger.Origin{}), positions)
 }

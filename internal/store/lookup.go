@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -56,6 +57,11 @@ func (v *View) Positions(ctx context.Context, hashed []uint64) (map[uint64][]uin
 // At returns the rows at some positions of the view, without their derived
 // columns. If one is not there, the error is a [*MissingRowError].
 func (v *View) At(ctx context.Context, positions []uint64) (map[uint64]*Row, error) {
+	return v.at(ctx, positions, nil)
+}
+
+// at is At. Each of kept is among the positions, and is read again only if its row has changed.
+func (v *View) at(ctx context.Context, positions []uint64, kept []*Row) (map[uint64]*Row, error) {
 	rows := make(map[uint64]*Row, len(positions))
 	var wanted []uint64
 	for _, position := range positions {
@@ -68,7 +74,13 @@ func (v *View) At(ctx context.Context, positions []uint64) (map[uint64]*Row, err
 	if len(wanted) == 0 {
 		return rows, nil
 	}
-	query, set := among("SELECT "+entryColumns+" FROM events WHERE position IN", wanted)
+	where, args := "WHERE", []any{}
+	if len(kept) > 0 {
+		places, placeSet := listed("places", pluck(kept, func(row *Row) uint64 { return row.Position }))
+		seals, sealSet := listed("seals", pluck(kept, func(row *Row) uint64 { return uint64(row.Seal) }))
+		where, args = "PREWHERE (position NOT IN "+places+" OR seal NOT IN "+seals+" OR erased != 0) AND", []any{placeSet, sealSet}
+	}
+	query, set := among("SELECT "+entryColumns+" FROM events "+where+" position IN", wanted)
 	// Picking the most erased version here is faster than FINAL.
 	err := v.store.each(v.scope(ctx, false), func(from Scanner) error {
 		row, err := scanEntry(from)
@@ -76,9 +88,12 @@ func (v *View) At(ctx context.Context, positions []uint64) (map[uint64]*Row, err
 			rows[row.Position] = row
 		}
 		return err
-	}, query, set)
+	}, query, append(args, set)...)
 	if err != nil {
 		return nil, err
+	}
+	for _, row := range kept {
+		rows[row.Position] = cmp.Or(rows[row.Position], row)
 	}
 	for _, position := range wanted {
 		if rows[position] == nil {
@@ -97,39 +112,42 @@ func (v *View) Lookup(ctx context.Context, keys []schema.Key) ([][]*schema.Recor
 	return v.LookupWith(ctx, keys, Records{})
 }
 
-// Records holds parsed records by position.
-type Records map[uint64]*schema.Record
-
-// LookupWith is [View.Lookup], which reads only the records that known lacks,
-// and adds them to it.
+// LookupWith is [View.Lookup], which reads only the records that known lacks, and adds them to it.
 func (v *View) LookupWith(ctx context.Context, keys []schema.Key, known Records) ([][]*schema.Record, error) {
 	hashed := pluck(keys, v.HashKey)
-	found, err := v.Find(ctx, hashed, known)
+	found, err := v.Positions(ctx, hashed)
+	if err == nil {
+		err = v.Read(ctx, found, known)
+	}
 	if err != nil {
 		return nil, err
 	}
 	results := make([][]*schema.Record, len(keys))
-	var own []schema.Key
 	for i, key := range keys {
-		for _, position := range found[hashed[i]] {
-			// Keys can share a hash, so a record's own keys have the last word.
-			// A tombstone has none left, and an id finds only valid events.
-			record := known[position]
-			own = AppendKeys(own[:0], record)
-			if record.Erased == schema.WhollyErased || slices.Contains(own, key) && (record.Event != nil || key.Kind != schema.ByID) {
-				results[i] = append(results[i], record)
-			}
-		}
+		results[i] = known.Having(key, found[hashed[i]])
 	}
 	return results, nil
 }
 
-// Find is [View.Positions], and also adds the records at those positions to known.
-func (v *View) Find(ctx context.Context, hashed []uint64, known Records) (map[uint64][]uint64, error) {
-	found, err := v.Positions(ctx, hashed)
-	if err != nil {
-		return nil, err
+// Records holds parsed records by position.
+type Records map[uint64]*schema.Record
+
+// Having returns those that a key finds, given the positions that its hash does.
+func (r Records) Having(key schema.Key, positions []uint64) (records []*schema.Record) {
+	var room [16]schema.Key
+	for _, position := range positions {
+		// Keys can share a hash, so a record's own keys have the last word.
+		// A tombstone has none left, and an id finds only valid events.
+		record := r[position]
+		if record.Erased == schema.WhollyErased || slices.Contains(AppendKeys(room[:0], record), key) && (record.Event != nil || key.Kind != schema.ByID) {
+			records = append(records, record)
+		}
 	}
+	return records
+}
+
+// Read adds to known the records that it lacks, of those that [View.Positions] has found.
+func (v *View) Read(ctx context.Context, found map[uint64][]uint64, known Records) error {
 	var wanted []uint64
 	for _, positions := range found {
 		for _, position := range positions {
@@ -138,11 +156,12 @@ func (v *View) Find(ctx context.Context, hashed []uint64, known Records) (map[ui
 			}
 		}
 	}
-	rows, err := v.At(ctx, wanted)
+	slices.Sort(wanted)
+	rows, err := v.atWithActivations(ctx, slices.Compact(wanted), found[v.HashKey(activationsKey)])
 	for position, row := range rows {
 		known[position] = row.Record()
 	}
-	return found, err
+	return err
 }
 
 // OperationsOf returns the hashed keys of the operations that valid events name, or named before they were wholly erased.

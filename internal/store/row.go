@@ -56,6 +56,8 @@ type Columns struct {
 	// Expires is a credential's expiry in Unix milliseconds, or 0 if it has none.
 	Expires    int64  `ch:"expires"`
 	Quarantine string `ch:"quarantine"`
+	// Outline is a provenance node's. See [View.Outlines].
+	Outline string `ch:"outline"`
 }
 
 // SealOf returns the seal of a leaf.
@@ -114,6 +116,9 @@ func ColumnsOf(record *schema.Record) Columns {
 		columns.Topic, columns.Passed = e.Suite, *e.Contained
 	case *schema.Provenance:
 		columns.Capability, columns.SourceID, columns.DataClass = e.Operation, e.SourceID, string(e.DataClass)
+		if record.Role != schema.System {
+			columns.Outline = outlineOf(record.ID, e)
+		}
 	}
 	return columns
 }

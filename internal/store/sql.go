@@ -34,14 +34,24 @@ func Numbers(name string, values []uint64) Set { return Set{name, "UInt64", valu
 func Strings(name string, values []string) Set { return Set{name, "String", values} }
 
 // among completes a query that ends in IN, and reads by primary key. For a few
-// values, a table and threads would cost more than the read itself.
+// values, many threads would cost more than the read itself.
 func among(query string, values []uint64) (string, any) {
-	const few = 256
-	if len(values) > few {
-		return query + " wanted", Numbers("wanted", values)
+	name, set := listed("wanted", values)
+	if query += " " + name; len(values) <= fewValues {
+		query += fmt.Sprintf(" SETTINGS max_threads = %d, local_filesystem_read_method = 'pread', merge_tree_coarse_index_granularity = 4", min(1+len(values)/32, 2))
 	}
-	return query + " ? SETTINGS max_threads = 1, local_filesystem_read_method = 'pread'",
-		clickhouse.GroupSet{Value: pluck(values, func(value uint64) any { return value })}
+	return query, set
+}
+
+// fewValues is how many are cheaper to send as text than as a table.
+const fewValues = 256
+
+// listed returns what to write after IN for some values, and the argument that goes with it.
+func listed(name string, values []uint64) (string, any) {
+	if len(values) > fewValues {
+		return name, Numbers(name, values)
+	}
+	return "?", clickhouse.GroupSet{Value: pluck(values, func(value uint64) any { return value })}
 }
 
 // attachSets moves the sets from args to the context.
@@ -118,22 +128,27 @@ func sequence[T any](scan func(Scanner) (T, error), run func(read func(Scanner) 
 // insert writes one block. into is a table and its column names, and each of
 // columns is a slice. After an error the block may or may not have been stored.
 func (s *Store) insert(ctx context.Context, into string, columns ...any) error {
+	return s.insertPieces(ctx, into, 1, func(int) []any { return columns })
+}
+
+// insertPieces is insert for a block that is sent in pieces. ClickHouse makes one part of them.
+func (s *Store) insertPieces(ctx context.Context, into string, pieces int, columns func(piece int) []any) error {
 	batch, err := s.conn.PrepareBatch(ctx, "INSERT INTO "+into)
+	for i := 0; i < pieces && err == nil; i++ {
+		if err = appendColumns(batch, columns(i)); err == nil && i < pieces-1 {
+			err = batch.Flush()
+		}
+		if err != nil {
+			_ = batch.Abort() // the first error is the cause
+		}
+	}
 	if err == nil {
-		err = send(batch, columns)
+		err = batch.Send()
 	}
 	if err != nil {
 		return fmt.Errorf("insert into ClickHouse: %w", err)
 	}
 	return nil
-}
-
-func send(batch driver.Batch, columns []any) error {
-	if err := appendColumns(batch, columns); err != nil {
-		_ = batch.Abort() // the first error is the cause
-		return err
-	}
-	return batch.Send()
 }
 
 func appendColumns(batch driver.Batch, columns []any) error {

@@ -15,6 +15,8 @@ import (
 
 	"github.com/ClickHouse/clickhouse-go/v2"
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
+	lru "github.com/hashicorp/golang-lru/v2"
+	"golang.org/x/mod/sumdb/tlog"
 
 	"github.com/backtrail/backtrail/internal/ledger"
 )
@@ -34,6 +36,10 @@ type Store struct {
 	secret     *ledger.Secret
 	// scoped lists the tables that have a tenant column.
 	scoped []scopedTable
+
+	activations *lru.Cache[rowName, *Row]
+	// proved holds hashes that have led to a checkpoint's root.
+	proved *lru.Cache[hashName, tlog.Hash]
 }
 
 // Open connects to the ClickHouse at a clickhouse:// URL, and creates or
@@ -46,6 +52,9 @@ func Open(ctx context.Context, url string, secret *ledger.Secret) (*Store, error
 	}
 	tune(options)
 	s := &Store{database: options.Auth.Database, secret: secret}
+	// Only a size below one fails.
+	s.activations, _ = lru.New[rowName, *Row](activationsKept)
+	s.proved, _ = lru.New[hashName, tlog.Hash](hashesKept)
 	if err := s.connect(ctx, options); err != nil {
 		return nil, fmt.Errorf("connect to ClickHouse at %s: %w", options.Addr[0], err)
 	}
@@ -85,6 +94,8 @@ func tune(options *clickhouse.Options) {
 		"low_cardinality_allow_in_native_format": 0,
 		// Queries hold recorded text, which must not outlive an erasure in a log.
 		"log_queries": 0,
+		// Each is a good part of a short query's time.
+		"send_profile_events": 0, "query_profiler_real_time_period_ns": 0, "query_profiler_cpu_time_period_ns": 0, "memory_profiler_step": 0,
 	})
 }
 

@@ -63,3 +63,6 @@ func NextOrigin(origin string, event []byte) string {
 	hash.Write(event)
 	return hex.EncodeToString(hash.Sum(nil))
 }
+
+// TypeAccess is the ledger event for a read of payloads, an export or an act of administration.
+const TypeAccess = "backtrail.access"

@@ -39,6 +39,7 @@ type rig struct {
 	assessor *assess.Assessor
 	stop     func()
 	stride   uint64
+	long     int
 }
 
 func start(t *testing.T) *rig {
@@ -51,6 +52,9 @@ func (r *rig) run(t *testing.T) {
 	r.assessor = assess.New(r.Store, assess.Options{Log: slog.New(slog.NewTextHandler(t.Output(), nil))})
 	if r.stride > 0 {
 		r.assessor.SetStride(r.stride)
+	}
+	if r.long > 0 {
+		r.assessor.SetLong(r.long)
 	}
 	ctx, cancel := context.WithCancel(t.Context())
 	var running sync.WaitGroup
@@ -104,17 +108,22 @@ func agreeWithExplain(t *testing.T, view *store.View) {
 		want := must(replay.New(replay.NewMemorySource(records), replay.Options{Tenant: view.Tenant()}).Explain(t.Context(), id))
 		got := stored[id]
 		if findings := string(must(json.Marshal(want.Findings))); got.Findings != findings || int(got.Gaps) != len(want.Gaps) ||
-			got.Trust != string(want.Trust.Effective) || got.Executed != want.Executed || got.Blocked != want.Blocked {
+			got.Trust != string(want.Trust.Effective) || got.Executed != want.Executed || got.Blocked != want.Blocked ||
+			got.UntrustedInput != want.RuleOfTwo.UntrustedInput || got.SensitiveData != want.RuleOfTwo.SensitiveData {
 			t.Fatalf("at size %d, after %s\nstored %+v\nexplain gives %s, gaps %v, trust %s", view.Size(), records[len(records)-1].Raw, got, findings, want.Gaps, want.Trust.Effective)
 		}
 	}
 }
 
 func TestStoredVerdictsEqualExplainAfterEveryArrival(t *testing.T) {
-	for seed := range uint64(*histories) {
+	for seed := range uint64(2 * *histories) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			t.Parallel()
-			r, h := start(t), &history{Rand: rand.New(rand.NewPCG(seed, 1))}
+			r, h := &rig{Pipeline: pipeline.Start(t)}, &history{Rand: rand.New(rand.NewPCG(seed, 1)), sessions: 24}
+			if seed%2 == 1 {
+				r.long, h.sessions = 3, 5
+			}
+			r.run(t)
 			for h.count < 90 {
 				for range 1 + h.IntN(4) {
 					event := h.next()
@@ -133,7 +142,10 @@ func TestStoredVerdictsEqualExplainAfterEveryArrival(t *testing.T) {
 func TestStoredVerdictsEqualExplainAfterABacklog(t *testing.T) {
 	r := &rig{Pipeline: pipeline.Start(t), stride: 17}
 	for seed := range uint64(2 * *histories) {
-		tenant, h := fmt.Sprint("t", seed), &history{Rand: rand.New(rand.NewPCG(seed, 2))}
+		tenant, h := fmt.Sprint("t", seed), &history{Rand: rand.New(rand.NewPCG(seed, 2)), sessions: 24}
+		if r.long = 0; seed%2 == 1 {
+			r.long, h.sessions = 5, 6
+		}
 		for range 2 {
 			lines := map[schema.Role]string{}
 			for range 90 {
@@ -192,6 +204,34 @@ func TestAnActivationReopensOnlyWhatCameAfterIt(t *testing.T) {
 	}
 	if want := []string{"3 []", "4 [stale_policy]"}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestALongSessionIsJudgedAgainOnlyWhereItMust(t *testing.T) {
+	r := &rig{Pipeline: pipeline.Start(t), long: 2}
+	r.run(t)
+	node := func(id string, minute int, fields string) string {
+		return fmt.Sprintf(`{"event":"provenance","id":%q,"session_id":"s","time":"2026-01-01T00:%02d:00Z",%s}`+"\n", id, minute, fields)
+	}
+	act := func(id string, minute int) string {
+		return node(id, minute, `"kind":"action","operation_id":"`+id+`","derived_from":["page"]`)
+	}
+	for _, step := range []struct{ lines, want string }{
+		{node("page", 1, `"kind":"source","trust_class":"external_data"`) + act("a", 10) + act("b", 20), "[3 [] 3 []]"},
+		{act("c", 30), "[3 [] 3 [] 4 []]"},
+		{node("late", 15, `"kind":"source","trust_class":"control","data_class":"secret"`), "[3 [] 5 [rule_of_two] 5 [rule_of_two]]"},
+		{node("page", 1, `"kind":"source","trust_class":"control"`), "[6 [conflicting_record] 6 [conflicting_record rule_of_two] 6 [conflicting_record rule_of_two]]"},
+	} {
+		r.Put(t, "a", schema.Runtime, step.lines)
+		view := r.assessed(t, "a")
+		var got []string
+		for verdict, err := range view.Verdicts(t.Context(), "ORDER BY position") {
+			got = append(got, fmt.Sprint(must(verdict, err).AsOf, verdict.Codes))
+		}
+		if fmt.Sprint(got) != step.want {
+			t.Errorf("after %s got %v, want %s", step.lines, got, step.want)
+		}
+		agreeWithExplain(t, view)
 	}
 }
 

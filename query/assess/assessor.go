@@ -6,6 +6,9 @@
 // asked for, misses included. A new event re-opens the operations that read
 // one of its keys, so once the assessor has caught up, its verdicts are what
 // explain says.
+//
+// A short session is judged again whenever it grows. In a long one, only the
+// operations that the new events may bear on are.
 package assess
 
 import (
@@ -19,6 +22,7 @@ import (
 	"time"
 
 	"github.com/backtrail/backtrail/internal/store"
+	"github.com/backtrail/backtrail/query/internal/source"
 	"github.com/backtrail/backtrail/replay"
 )
 
@@ -36,8 +40,9 @@ type Assessor struct {
 	store   *store.Store
 	options Options
 	wake    chan struct{}
-	// stride is the most events in a step.
+	// stride is the most events in a step, and long the most in a session that is judged whole.
 	stride uint64
+	long   int
 	// busy holds the tenants whose verdicts are being written.
 	busy sync.Map
 	// earlier holds the *earlierKeys of the tenants that have lately had a backlog.
@@ -55,7 +60,10 @@ type Assessor struct {
 func New(st *store.Store, options Options) *Assessor {
 	options.Log = cmp.Or(options.Log, slog.New(slog.DiscardHandler))
 	options.Replay.Policies = cmp.Or(options.Replay.Policies, replay.NewPolicyCache())
-	return &Assessor{store: st, options: options, stride: stepEvents, wake: make(chan struct{}, 1), failures: map[string]error{}}
+	return &Assessor{
+		store: st, options: options, stride: stepEvents, long: source.LongSession,
+		wake: make(chan struct{}, 1), failures: map[string]error{},
+	}
 }
 
 // note keeps and logs a change in why a tenant, or the empty one for all, is not being assessed.

@@ -97,10 +97,10 @@ func (a *Assessor) checkFrom(ctx context.Context, view *store.View, from uint64)
 func (s *step) verdictsFrom(ctx context.Context, records []*schema.Record) (map[uint64]*store.Verdict, error) {
 	touched := units{}
 	for _, record := range records {
-		s.addHome(touched, record)
+		s.addHome(touched, record, grown)
 		for _, key := range store.AppendKeys(nil, record) {
 			if key.Kind == schema.ByOperation {
-				touched[s.view.HashKey(key)] = true
+				touched.add(s.view.HashKey(key), grown)
 			}
 		}
 	}
@@ -110,7 +110,7 @@ func (s *step) verdictsFrom(ctx context.Context, records []*schema.Record) (map[
 		var key uint64
 		err := s.view.Query(ctx, func(row store.Scanner) error {
 			err := row.Scan(&key)
-			touched[key] = true
+			touched.add(key, grown)
 			return err
 		}, "SELECT DISTINCT key FROM lookup WHERE key >= ? AND key < ? AND position BETWEEN ? AND ?",
 			store.FirstKey(schema.ByOperation), store.FirstKey(schema.ByOperation+1), from, last)

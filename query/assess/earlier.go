@@ -9,39 +9,48 @@ import (
 	"github.com/backtrail/backtrail/schema"
 )
 
-// earlierKeys is a filter of the keys of a tenant's first positions. Nearly all
-// that a step asks for is in its own records, and with this it can tell so
-// without asking ClickHouse, whose answer would cost a pass over the whole table.
+// earlierKeys holds filters of the keys of a tenant's first positions, and of the
+// keys that their replays read. Nearly all that a step asks for is in its own
+// records, and with these it can tell so without asking ClickHouse, whose answer
+// would cost a pass over a whole table.
 type earlierKeys struct {
-	*store.KeyFilter
+	stored, read *store.KeyFilter
 	// reached is how many positions it covers, as read in the run of ClickHouse that mark names.
 	reached uint64
 	mark    store.Writer
 	used    time.Time
 }
 
-// keepKeysFor is how long a filter outlives its last step.
+// keepKeysFor is how long filters outlive their last step.
 const keepKeysFor = time.Minute
 
-// shortcut returns view, whose last positions are records, with what is known
-// of its keys in memory. The caller calls done once the step is stored.
-func (a *Assessor) shortcut(ctx context.Context, view *store.View, records []*schema.Record, mark store.Writer, backlog bool) (_ *store.View, done func(), err error) {
-	after, keep := records[0].Position, true
+// shortcut is what one step knows of keys without ClickHouse.
+type shortcut struct {
+	view *store.View
+	// earlier is nil if nothing is known. recent has the keys of the step's own records.
+	earlier *earlierKeys
+	recent  map[uint64][]uint64
+}
+
+// shortcut returns that of a step whose records are the last of view.
+func (a *Assessor) shortcut(ctx context.Context, view *store.View, records []*schema.Record, mark store.Writer, backlog bool) (_ *shortcut, err error) {
+	after := records[0].Position
 	kept, _ := a.earlier.LoadAndDelete(view.Tenant())
 	earlier, _ := kept.(*earlierKeys)
 	switch {
 	case slices.ContainsFunc(records, func(r *schema.Record) bool { return r.Erased == schema.WhollyErased }):
-		return view, func() {}, nil // a tombstone's keys are known only from the table
-	case earlier != nil && earlier.reached == after && earlier.mark == mark && !earlier.Full():
+		return &shortcut{view: view}, nil // a tombstone's keys are known only from the table
+	case earlier != nil && earlier.reached == after && earlier.mark == mark && !earlier.stored.Full() && !earlier.read.Full():
 	case backlog:
 		if earlier, err = loadKeys(ctx, view, after); err != nil {
-			return nil, nil, err
+			return nil, err
 		}
 	case after == 0:
-		earlier, keep = &earlierKeys{KeyFilter: store.NewKeyFilter(0)}, false
+		earlier = &earlierKeys{stored: store.NewKeyFilter(0), read: store.NewKeyFilter(0)}
 	default:
-		return view, func() {}, nil
+		return &shortcut{view: view}, nil
 	}
+	earlier.mark = mark
 
 	recent := make(map[uint64][]uint64, 3*len(records)/2)
 	var keys []schema.Key
@@ -54,29 +63,50 @@ func (a *Assessor) shortcut(ctx context.Context, view *store.View, records []*sc
 			}
 		}
 	}
-	known := view.Knowing(func(key uint64) ([]uint64, bool) {
-		return slices.Compact(slices.Clone(recent[key])), !earlier.MayHave(key) && !forwardOnly(store.KindOf(key))
-	})
-	return known, func() {
-		if keep {
-			for key := range recent {
-				earlier.Add(key)
-			}
-			a.earlier.Store(view.Tenant(), &earlierKeys{earlier.KeyFilter, view.Size(), mark, time.Now()})
-		}
-	}, nil
+	return &shortcut{earlier: earlier, recent: recent, view: view.Knowing(func(key uint64) ([]uint64, bool) {
+		return slices.Compact(slices.Clone(recent[key])), !earlier.stored.MayHave(key) && !forwardOnly(store.KindOf(key))
+	})}, nil
+}
+
+func (s *shortcut) mayBeRead(key uint64) bool { return s.earlier == nil || s.earlier.read.MayHave(key) }
+
+func (s *shortcut) addReadings(readings []store.Reading) {
+	for i := 0; i < len(readings) && s.earlier != nil; i++ {
+		s.earlier.read.Add(readings[i].Key)
+	}
+}
+
+// keep leaves the filters of a step that is stored to the next one.
+func (a *Assessor) keep(s *shortcut) {
+	if s.earlier == nil || s.earlier.stored.Full() {
+		return
+	}
+	for key := range s.recent {
+		s.earlier.stored.Add(key)
+	}
+	a.earlier.Store(s.view.Tenant(), &earlierKeys{s.earlier.stored, s.earlier.read, s.view.Size(), s.earlier.mark, time.Now()})
 }
 
 func loadKeys(ctx context.Context, view *store.View, before uint64) (*earlierKeys, error) {
+	stored, err := loadFilter(ctx, view, "lookup WHERE position < ? AND bitShiftRight(key, 56) NOT IN (?, ?)",
+		before, uint8(schema.ByParent), uint8(schema.ByContentHash))
+	if err != nil {
+		return nil, err
+	}
+	read, err := loadFilter(ctx, view, "readers")
+	return &earlierKeys{stored: stored, read: read}, err
+}
+
+// loadFilter returns one with the keys of some rows, and room for more.
+func loadFilter(ctx context.Context, view *store.View, from string, args ...any) (*store.KeyFilter, error) {
 	const leastRoom = 4 << 20
-	const from = " FROM lookup WHERE position < ? AND bitShiftRight(key, 56) NOT IN (?, ?) SETTINGS final = 0"
-	args := []any{before, uint8(schema.ByParent), uint8(schema.ByContentHash)}
+	from = " FROM " + from + " SETTINGS final = 0"
 	var count uint64
 	if err := view.Query(ctx, store.Into(&count), "SELECT uniq(key)"+from, args...); err != nil {
 		return nil, err
 	}
-	filter := store.NewKeyFilter(count + max(count/4, leastRoom))
-	return &earlierKeys{KeyFilter: filter}, view.Query(ctx, filter.AddRows(), "SELECT key"+from, args...)
+	filter := store.NewKeyFilter(count + max(count/2, leastRoom))
+	return filter, view.Query(ctx, filter.AddRows(), "SELECT key"+from, args...)
 }
 
 // forgetIdleKeys frees the filters of tenants that have gone quiet.

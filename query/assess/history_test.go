@@ -18,7 +18,7 @@ type line struct {
 // refer to what has not come yet.
 type history struct {
 	*rand.Rand
-	count int
+	count, sessions int
 }
 
 func (h *history) name(prefix string, of int) string {
@@ -43,7 +43,7 @@ func (h *history) nodes(most int) string {
 }
 
 func (h *history) fields() []string {
-	session, who := h.name("s", 24), h.name("agent", 3)
+	session, who := h.name("s", h.sessions), h.name("agent", 3)
 	if h.IntN(5) == 0 {
 		session = "null"
 	}

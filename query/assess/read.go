@@ -45,7 +45,7 @@ func (a *Assessor) takeNew(ctx context.Context, view *store.View, after uint64, 
 func (a *Assessor) readNew(ctx context.Context, view *store.View, after uint64) ([]*schema.Record, error) {
 	var records []*schema.Record
 	bytes := 0
-	for row, err := range view.Entries(ctx, "WHERE position >= ? AND position < ? ORDER BY position SETTINGS max_block_size = 2048", after, after+a.stride) {
+	for row, err := range view.Sealed(ctx, "position >= ? AND position < ?", after, after+a.stride) {
 		if err != nil {
 			return nil, fmt.Errorf("read the new events: %w", err)
 		}

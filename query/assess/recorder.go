@@ -23,7 +23,7 @@ var forever = time.Date(2262, 1, 2, 0, 0, 0, 0, time.UTC)
 
 // recorder is a source that remembers what it was asked.
 type recorder struct {
-	source replay.Source
+	source replay.Skimmer
 	// budget is how many keys may be asked for.
 	budget int
 	keys   []schema.Key
@@ -32,10 +32,18 @@ type recorder struct {
 }
 
 func (r *recorder) Lookup(ctx context.Context, keys []schema.Key) ([][]*schema.Record, error) {
+	return r.record(ctx, r.source.Lookup, keys)
+}
+
+func (r *recorder) Skim(ctx context.Context, keys []schema.Key) ([][]*schema.Record, error) {
+	return r.record(ctx, r.source.Skim, keys)
+}
+
+func (r *recorder) record(ctx context.Context, read func(context.Context, []schema.Key) ([][]*schema.Record, error), keys []schema.Key) ([][]*schema.Record, error) {
 	if r.keys = append(r.keys, keys...); len(r.keys) > r.budget {
 		return nil, errFarReaching
 	}
-	results, err := r.source.Lookup(ctx, keys)
+	results, err := read(ctx, keys)
 	for i, records := range results {
 		if forwardOnly(keys[i].Kind) {
 			return nil, fmt.Errorf("replay asked for a key of kind %d, whose changes the assessor does not follow", keys[i].Kind)
@@ -51,7 +59,7 @@ func (r *recorder) Lookup(ctx context.Context, keys []schema.Key) ([][]*schema.R
 
 // browsing lets a replay read ahead, which is a hint and no dependency.
 type browsing struct {
-	replay.Source
+	replay.Skimmer
 	cache *source.Cache
 }
 
@@ -63,21 +71,37 @@ func (b browsing) Between(ctx context.Context, from, to uint64) ([]*schema.Recor
 // unit, home, and needs no row: [step.touchedBy] finds the unit from the records
 // that such a key already has.
 func (s *step) noteReadings(reads *recorder, reader uint64, home schema.Key) {
-	horizon := reads.horizon
-	if horizon.Before(time.Unix(0, 0)) {
-		horizon = time.Unix(0, 0)
-	}
 	for _, key := range reads.keys {
-		if s.leadsHome(key, home) {
+		// Replay relies only on the sessions that an operation's own records name.
+		// A short one re-opens all its operations, and see noteLongSessions.
+		if key.Kind == schema.BySession || s.leadsHome(key, home) {
 			continue
 		}
-		reading := store.Reading{Key: s.view.HashKey(key), Reader: reader, Horizon: horizon}
+		reading := store.Reading{Key: s.view.HashKey(key), Reader: reader, Horizon: storable(reads.horizon)}
 		// That a grant or a credential is recorded at all matters whatever the time.
 		if (key.Kind == schema.ByGrant || key.Kind == schema.ByCredential) && !slices.ContainsFunc(s.cache.Held(key), isIssue) {
 			reading.Horizon = forever
 		}
 		s.result.Readings = append(s.result.Readings, reading)
 	}
+}
+
+// noteLongSessions makes an operation a reader of each long session that its records name.
+func (s *step) noteLongSessions(operation schema.Key, records []*schema.Record) {
+	for _, session := range sessionsOf(records) {
+		if s.cache.IsLong(session) {
+			latest := slices.MaxFunc(records, func(a, b *schema.Record) int { return a.Time().Compare(b.Time()) })
+			s.result.Readings = append(s.result.Readings,
+				store.Reading{Key: s.view.HashKey(session), Reader: s.view.HashKey(operation), Horizon: storable(latest.Time())})
+		}
+	}
+}
+
+func storable(horizon time.Time) time.Time {
+	if horizon.Before(time.Unix(0, 0)) {
+		return time.Unix(0, 0)
+	}
+	return horizon
 }
 
 func isIssue(record *schema.Record) bool {
@@ -93,7 +117,7 @@ func (s *step) leadsHome(key, home schema.Key) bool {
 	switch key.Kind {
 	case schema.BySubject:
 		key.Kind = schema.ByID
-	case schema.ByID, schema.ByOperation, schema.BySession:
+	case schema.ByID, schema.ByOperation:
 	default:
 		return false
 	}

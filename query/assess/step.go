@@ -25,7 +25,11 @@ type step struct {
 	view   *store.View
 	cache  *source.Cache
 	replay replay.Options
-	result store.Assessment
+	// after is the first of the new positions.
+	after uint64
+	// mayBeRead is false for a hashed key that the readers table surely lacks.
+	mayBeRead func(key uint64) bool
+	result    store.Assessment
 	// save stores the result so far, when it grows large.
 	save func(*store.Assessment) error
 }
@@ -60,13 +64,17 @@ func (a *Assessor) step(ctx context.Context, tenant string) (more bool, err erro
 	if view, err = view.AsOf(reached); err != nil {
 		return false, err
 	}
-	view, done, err := a.shortcut(ctx, view, records, mark, more)
+	known, err := a.shortcut(ctx, view, records, mark, more)
 	if err != nil {
 		return false, err
 	}
-	s := a.newStep(view, records)
+	s := a.newStep(known.view, records)
+	s.after, s.mayBeRead = after, known.mayBeRead
 	s.result = store.Assessment{Tenant: tenant, After: after, Reached: after}
-	s.save = func(part *store.Assessment) error { return a.store.SaveAssessment(ctx, mark, part) }
+	s.save = func(part *store.Assessment) error {
+		known.addReadings(part.Readings)
+		return a.store.SaveAssessment(ctx, mark, part)
+	}
 	if err := s.assess(ctx, records); err != nil {
 		return false, err
 	}
@@ -78,14 +86,23 @@ func (a *Assessor) step(ctx context.Context, tenant string) (more bool, err erro
 	if err := s.save(&s.result); err != nil {
 		return false, err
 	}
-	done()
+	a.keep(known)
 	return more, nil
 }
 
 func (a *Assessor) newStep(view *store.View, records []*schema.Record) *step {
 	options := a.options.Replay
 	options.Tenant, options.AsOf = view.Tenant(), view.Size()
-	return &step{view: view, cache: source.New(view, records...), replay: options}
+	s := &step{view: view, cache: source.New(view, records...), replay: options, after: view.Size()}
+	s.cache.Long = a.long
+	return s
+}
+
+// forget drops all that the step has read.
+func (s *step) forget() {
+	long := s.cache.Long
+	s.cache = source.New(s.view)
+	s.cache.Long = long
 }
 
 // assess judges again every operation that the records may bear on.
@@ -101,7 +118,7 @@ func (s *step) assess(ctx context.Context, records []*schema.Record) error {
 // What it stores is marked as no progress, so a crash repeats the whole step.
 func (s *step) bound() error {
 	if s.cache.Len() > 3*stepEvents {
-		s.cache = source.New(s.view)
+		s.forget()
 	}
 	if len(s.result.Verdicts) < stepEvents && len(s.result.Readings) < 10*stepEvents {
 		return nil

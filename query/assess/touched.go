@@ -2,25 +2,37 @@ package assess
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"time"
 
 	"github.com/backtrail/backtrail/internal/erasure/order"
 	"github.com/backtrail/backtrail/internal/store"
-	"github.com/backtrail/backtrail/query/internal/source"
 	"github.com/backtrail/backtrail/schema"
 )
 
 // A unit is the operations that are replayed together: those of an agent
 // session, or one that has no session. It is known by the hashed key that finds
 // its records.
-type units map[uint64]bool
+type units map[uint64]touch
+
+// touch says how a step bears on a unit.
+type touch uint8
+
+const (
+	// grown units have new records, or an operation that must be judged again.
+	grown touch = iota
+	// altered units have old records that may now mean something else, to any of their operations.
+	altered
+)
+
+func (u units) add(key uint64, how touch) { u[key] = max(u[key], how) }
 
 // addHome adds the unit that a record belongs to. An operation's key leads to
 // its session, if it has one.
-func (s *step) addHome(to units, record *schema.Record) {
+func (s *step) addHome(to units, record *schema.Record, how touch) {
 	for _, key := range homeKeys(record) {
-		to[s.view.HashKey(key)] = true
+		to.add(s.view.HashKey(key), how)
 	}
 }
 
@@ -37,7 +49,7 @@ func (c changes) add(key uint64, from time.Time) {
 // touchedBy returns the units whose verdicts the records may change: their own,
 // those of the nodes that they name, and the recorded readers of their keys.
 func (s *step) touchedBy(ctx context.Context, records []*schema.Record) (units, error) {
-	touched, changed := units{}, make(changes, 2*len(records))
+	touched, changed := units{}, changes{}
 	var ids, keys []schema.Key
 	for _, record := range records {
 		if record.Role == schema.System {
@@ -46,17 +58,17 @@ func (s *step) touchedBy(ctx context.Context, records []*schema.Record) (units, 
 			}
 			continue
 		}
-		s.addHome(touched, record)
+		s.addHome(touched, record, grown)
 		keys = store.AppendKeys(keys[:0], record)
 		for _, key := range keys {
 			if key.Kind == schema.ByID || key.Kind == schema.BySubject {
 				ids = append(ids, schema.Key{Kind: schema.ByID, Value: key.Value})
 			}
 			if key.Kind == schema.ByOperation {
-				touched[s.view.HashKey(key)] = true // a quarantined record has no home
+				touched.add(s.view.HashKey(key), grown) // a quarantined record has no home
 			}
-			if !forwardOnly(key.Kind) {
-				changed.add(s.view.HashKey(key), mattersFrom(record, key))
+			if hashed := s.view.HashKey(key); !forwardOnly(key.Kind) && s.mayBeRead(hashed) {
+				changed.add(hashed, mattersFrom(record, key))
 			}
 		}
 	}
@@ -66,7 +78,9 @@ func (s *step) touchedBy(ctx context.Context, records []*schema.Record) (units, 
 	}
 	for _, namesakes := range named {
 		for _, record := range namesakes {
-			s.addHome(touched, record)
+			if record.Position < s.after {
+				s.addHome(touched, record, altered)
+			}
 		}
 	}
 	return touched, s.addReaders(ctx, touched, changed)
@@ -78,9 +92,13 @@ func forwardOnly(kind schema.KeyKind) bool {
 }
 
 // mattersFrom spares history a replay at every activation: a change of
-// authority cannot bear on a reader that saw nothing as late as it.
+// authority cannot bear on a reader that saw nothing as late as it. Nor can
+// what a session reads bear on what it did before.
 func mattersFrom(record *schema.Record, key schema.Key) time.Time {
 	const clockDoubt = 5 * time.Second // more than replay's margin for uncertain findings
+	if key.Kind == schema.BySession {
+		return record.Time().Add(-time.Second) // a horizon is stored in whole seconds
+	}
 	switch record.Event.(type) {
 	case nil:
 		// A quarantined activation bears on no earlier record with an earlier time.
@@ -101,14 +119,10 @@ func takesEffect(kind schema.KeyKind) bool {
 
 // addReaders adds the units that read the changed keys, directly or as members of a group.
 func (s *step) addReaders(ctx context.Context, touched units, changed changes) error {
-	groups := changes{}
-	keys := make([]uint64, 0, len(changed))
-	for key := range changed {
-		keys = append(keys, key)
-	}
-	if len(keys) == 0 {
+	if len(changed) == 0 {
 		return nil
 	}
+	groups := changes{}
 	var reading store.Reading
 	err := s.view.Query(ctx, func(row store.Scanner) error {
 		err := row.Scan(&reading.Key, &reading.Reader, &reading.Horizon)
@@ -116,11 +130,13 @@ func (s *step) addReaders(ctx context.Context, touched units, changed changes) e
 		case reading.Horizon.Before(changed[reading.Key]):
 		case store.KindOf(reading.Reader) == groupKind:
 			groups.add(reading.Reader, time.Time{})
+		case store.KindOf(reading.Reader) == schema.BySession:
+			touched.add(reading.Reader, altered)
 		default:
-			touched[reading.Reader] = true
+			touched.add(reading.Reader, grown)
 		}
 		return err
-	}, "SELECT key, reader, horizon FROM readers WHERE key IN changed SETTINGS final = 0", store.Numbers("changed", keys))
+	}, "SELECT key, reader, horizon FROM readers WHERE key IN changed SETTINGS final = 0", store.Numbers("changed", slices.Collect(maps.Keys(changed))))
 	if err != nil {
 		return err
 	}
@@ -156,7 +172,7 @@ func (s *step) addErased(ctx context.Context, record *schema.Record, touched uni
 	}
 
 	// What the step has read so far may be from before the erasure.
-	s.cache = source.New(s.view)
+	s.forget()
 
 	// A tombstone's keys are known only from the look-up table.
 	var key uint64
@@ -166,7 +182,7 @@ func (s *step) addErased(ctx context.Context, record *schema.Record, touched uni
 		changed.add(key, time.Time{})
 		switch kind := store.KindOf(key); kind {
 		case schema.BySession, schema.ByOperation:
-			touched[key] = true
+			touched.add(key, altered)
 		case schema.ByID, schema.BySubject:
 			subjects = append(subjects, key-store.FirstKey(kind)+store.FirstKey(schema.ByID))
 		}
@@ -177,7 +193,7 @@ func (s *step) addErased(ctx context.Context, record *schema.Record, touched uni
 	}
 	named, err := s.cache.Hashed(ctx, subjects)
 	for _, record := range named {
-		s.addHome(touched, record)
+		s.addHome(touched, record, altered)
 	}
 	if err != nil {
 		return err

@@ -23,7 +23,7 @@ func (t *trial) addFacts(ctx context.Context, records []*schema.Record, answers 
 	}
 	var jobs []source.Job
 	for _, session := range sessions {
-		jobs = append(jobs, func(from replay.Source) error { return addSessionFacts(ctx, replay.New(from, t.options), session) })
+		jobs = append(jobs, func(from replay.Skimmer) error { return addSessionFacts(ctx, replay.New(from, t.options), session) })
 	}
 	return source.New(t.view, records...).Together(ctx, jobs)
 }

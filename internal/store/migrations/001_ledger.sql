@@ -1,9 +1,11 @@
 -- The ledger. Every table replaces rows by key, so a repeated insert changes
 -- nothing. Inserts are not synced, because the stream is the write-ahead log,
 -- but merges are, because they take in rows that the stream no longer has.
+-- Statistics would slow every merge, and no query here gains from them.
 
 -- One row for each position. An erased row outranks its original. Old parts are
 -- looked for every second, because an erasure waits until they are gone.
+-- Many parts are merged at once, because each merge compresses every event again.
 CREATE TABLE IF NOT EXISTS events (
     tenant         LowCardinality(String),
     -- Every read decodes it, and ZSTD is several times slower on consecutive numbers.
@@ -33,13 +35,14 @@ CREATE TABLE IF NOT EXISTS events (
     passed         Bool CODEC(ZSTD(1)),
     expires        Int64 CODEC(ZSTD(1)),
     quarantine     String CODEC(ZSTD(1)),
+    outline        String CODEC(LZ4),
     INDEX by_time time TYPE minmax GRANULARITY 16,
     INDEX by_receipt received TYPE minmax GRANULARITY 16
 ) ENGINE = ReplacingMergeTree(erased)
 PARTITION BY intDiv(position, 33554432)
 ORDER BY (tenant, position)
-SETTINGS index_granularity = 512, min_rows_to_fsync_after_merge = 1, old_parts_lifetime = 60, max_suspicious_broken_parts = 100000,
-    cleanup_delay_period = 1, max_cleanup_delay_period = 1, cleanup_delay_period_random_add = 0;
+SETTINGS index_granularity = 512, min_rows_to_fsync_after_merge = 1, old_parts_lifetime = 60, max_suspicious_broken_parts = 100000, auto_statistics_types = '',
+    merge_selector_base = 12, cleanup_delay_period = 1, max_cleanup_delay_period = 1, cleanup_delay_period_random_add = 0;
 
 -- The positions that each hashed key finds. A look-up reads one granule of each
 -- part, so each granule is compressed by itself.
@@ -50,7 +53,7 @@ CREATE TABLE IF NOT EXISTS lookup (
 ) ENGINE = ReplacingMergeTree
 PARTITION BY intDiv(position, 33554432)
 ORDER BY (tenant, key, position)
-SETTINGS index_granularity = 512, min_compress_block_size = 1, min_rows_to_fsync_after_merge = 1, old_parts_lifetime = 60, max_suspicious_broken_parts = 100000;
+SETTINGS index_granularity = 512, min_compress_block_size = 1, min_rows_to_fsync_after_merge = 1, old_parts_lifetime = 60, max_suspicious_broken_parts = 100000, auto_statistics_types = '';
 
 -- The upper levels of each tenant's Merkle tree. A node's position is that of its last leaf.
 CREATE TABLE IF NOT EXISTS tree (
@@ -60,7 +63,7 @@ CREATE TABLE IF NOT EXISTS tree (
     hash     FixedString(32) CODEC(NONE)
 ) ENGINE = ReplacingMergeTree
 ORDER BY (tenant, position, level)
-SETTINGS index_granularity = 512, min_compress_block_size = 1, min_rows_to_fsync_after_merge = 1, old_parts_lifetime = 60, max_suspicious_broken_parts = 100000;
+SETTINGS index_granularity = 512, min_compress_block_size = 1, min_rows_to_fsync_after_merge = 1, old_parts_lifetime = 60, max_suspicious_broken_parts = 100000, auto_statistics_types = '';
 
 -- One insert for each batch: a row with the empty tenant for the stream
 -- coordinate reached, and a row for each tenant that the batch extended.
@@ -79,7 +82,7 @@ CREATE TABLE IF NOT EXISTS commits (
     mac          String
 ) ENGINE = ReplacingMergeTree
 ORDER BY (tenant, stream, epoch, seq, after_seq)
-SETTINGS index_granularity = 512, min_rows_to_fsync_after_merge = 1, old_parts_lifetime = 60, max_suspicious_broken_parts = 100000;
+SETTINGS index_granularity = 512, min_rows_to_fsync_after_merge = 1, old_parts_lifetime = 60, max_suspicious_broken_parts = 100000, auto_statistics_types = '';
 
 -- Which permanent secret the store was written under. It gives nothing away.
 CREATE TABLE IF NOT EXISTS identity (

@@ -46,7 +46,7 @@ CREATE TABLE IF NOT EXISTS verdicts (
     INDEX by_time time TYPE minmax GRANULARITY 1
 ) ENGINE = ReplacingMergeTree(as_of, dropped)
 ORDER BY (tenant, position)
-SETTINGS min_rows_to_fsync_after_merge = 1, old_parts_lifetime = 60, max_suspicious_broken_parts = 100000,
+SETTINGS min_rows_to_fsync_after_merge = 1, old_parts_lifetime = 60, max_suspicious_broken_parts = 100000, auto_statistics_types = '',
     cleanup_delay_period = 1, max_cleanup_delay_period = 1, cleanup_delay_period_random_add = 0;
 
 -- Which replays read each hashed key, misses included. A reader is itself a
@@ -58,7 +58,7 @@ CREATE TABLE IF NOT EXISTS readers (
     horizon DateTime64(0, 'UTC') CODEC(T64, ZSTD(1))
 ) ENGINE = ReplacingMergeTree(horizon)
 ORDER BY (tenant, key, reader)
-SETTINGS index_granularity = 512, max_compress_block_size = 65536, min_rows_to_fsync_after_merge = 1, old_parts_lifetime = 60, max_suspicious_broken_parts = 100000;
+SETTINGS index_granularity = 512, max_compress_block_size = 65536, min_rows_to_fsync_after_merge = 1, old_parts_lifetime = 60, max_suspicious_broken_parts = 100000, auto_statistics_types = '';
 
 -- The assessor's steps. A tenant's latest says how far its verdicts reach.
 CREATE TABLE IF NOT EXISTS assessments (
@@ -69,4 +69,4 @@ CREATE TABLE IF NOT EXISTS assessments (
     marker  UInt64
 ) ENGINE = MergeTree
 ORDER BY (tenant, at)
-SETTINGS index_granularity = 512, min_rows_to_fsync_after_merge = 1, old_parts_lifetime = 60, max_suspicious_broken_parts = 100000;
+SETTINGS index_granularity = 512, min_rows_to_fsync_after_merge = 1, old_parts_lifetime = 60, max_suspicious_broken_parts = 100000, auto_statistics_types = '';

@@ -9,36 +9,48 @@ import (
 	"github.com/backtrail/backtrail/schema"
 )
 
-// readWithSessions is [reader.read]. Many scattered events cost a pass over much
-// of the store, and their children would cost another for each level. So that
-// pass also takes what derives from anything in their agent sessions.
+// readWithSessions is [reader.read], but takes only the outlines of nodes. Their
+// children would cost round trips for each level, so it also takes the nodes of
+// their agent sessions, and finds the children of all of them.
 func (r *reader) readWithSessions(ctx context.Context, positions []uint64) error {
-	const many, mostForEach, atOnce = 32, 64, 8192
-	if positions = r.unread(positions); len(positions) < many {
-		return r.read(ctx, positions)
-	}
-	wanted := store.Numbers("wanted", positions)
-	near, err := numbers(ctx, r.view, fmt.Sprintf(`SELECT position FROM lookup WHERE key IN (
-		SELECT key FROM lookup PREWHERE position IN wanted WHERE key >= ? AND key < ?) LIMIT %d`, mostForEach*len(positions)),
-		wanted, store.FirstKey(schema.BySession), store.FirstKey(schema.BySession+1))
+	const mostForEach, leastAhead = 128, 4096
+	positions = r.unread(positions)
+	nodes, err := r.readOutlines(ctx, positions)
 	if err != nil {
 		return err
 	}
-	var rows []*store.Row
-	var records []*schema.Record
-	for row, err := range r.view.Entries(ctx, "PREWHERE position IN near WHERE position IN wanted OR position(raw, 'derived_from') > 0",
-		wanted, store.Numbers("near", r.unread(append(near, positions...)))) {
+	var sessions []uint64
+	for _, record := range nodes {
+		if id := record.Event.Common().SessionID; id != "" && !r.sessionsRead[id] {
+			r.sessionsRead[id], sessions = true, append(sessions, r.view.HashKey(keyOf(schema.BySession, id)))
+		}
+	}
+	if len(sessions) > 0 {
+		near, err := numbers(ctx, r.view, fmt.Sprintf("SELECT position FROM lookup WHERE key IN wanted LIMIT %d", leastAhead+mostForEach*len(nodes)),
+			store.Numbers("wanted", sessions))
 		if err != nil {
 			return err
 		}
-		if rows = append(rows, row); len(rows) == atOnce {
-			records, rows = append(records, r.parse(rows)...), rows[:0]
+		others, err := r.readOutlines(ctx, r.unread(near))
+		if err != nil {
+			return err
 		}
+		// What derives from nothing is no one's child.
+		nodes = append(nodes, slices.DeleteFunc(others, func(record *schema.Record) bool { return len(nodeOf(record).DerivedFrom) == 0 })...)
 	}
-	if err := r.findNeeds(ctx, append(records, r.parse(rows)...)); err != nil {
+	if err := r.findNeeds(ctx, nodes); err != nil {
 		return err
 	}
-	return r.read(ctx, positions) // which says so if one is missing
+	return r.read(ctx, positions) // the rest, which says so if one is missing
+}
+
+// readOutlines keeps and returns the nodes among some positions.
+func (r *reader) readOutlines(ctx context.Context, positions []uint64) ([]*schema.Record, error) {
+	nodes, err := r.view.Outlines(ctx, positions)
+	for _, record := range nodes {
+		r.records[record.Position] = record
+	}
+	return nodes, err
 }
 
 // readAhead loads a run of positions, and finds the children of its nodes.
@@ -47,22 +59,17 @@ func (r *reader) readAhead(ctx context.Context, first, count uint64) error {
 	for position := first; position < min(first+count, r.view.Size()); position++ {
 		positions = append(positions, position)
 	}
-	if err := r.read(ctx, slices.Clone(positions)); err != nil {
+	nodes, err := r.readOutlines(ctx, r.unread(positions))
+	if err != nil {
 		return err
 	}
-	records := make([]*schema.Record, len(positions))
-	for i, position := range positions {
-		records[i] = r.records[position]
-	}
-	return r.findNeeds(ctx, records)
+	return r.findNeeds(ctx, nodes)
 }
 
-func (r *reader) findNeeds(ctx context.Context, records []*schema.Record) error {
-	keys := make([]schema.Key, 0, len(records))
-	for _, record := range records {
-		if nodeOf(record) != nil {
-			keys = appendNeeds(keys, record)
-		}
+func (r *reader) findNeeds(ctx context.Context, nodes []*schema.Record) error {
+	keys := make([]schema.Key, 0, len(nodes))
+	for _, record := range nodes {
+		keys = appendNeeds(keys, record)
 	}
 	_, err := r.find(ctx, keys)
 	return err

@@ -26,7 +26,7 @@ var ErrUnknownStart = errors.New("nothing recorded names")
 
 // Trace sends an impact. inRange is the SQL condition on the time of the operations to list.
 func Trace(ctx context.Context, view *store.View, replayer *replay.Replayer, which api.ImpactRequest, inRange string, send func(*api.ImpactLine) error) error {
-	r := &reader{view: view, found: map[uint64][]uint64{}, records: map[uint64]*schema.Record{}}
+	r := &reader{view: view, found: map[uint64][]uint64{}, records: map[uint64]*schema.Record{}, sessionsRead: map[string]bool{}}
 	s, err := r.startAt(ctx, which.From, which.Value)
 	if err != nil {
 		return err

@@ -16,8 +16,11 @@ import (
 type reader struct {
 	view *store.View
 	// found has the positions of each hashed key that has been looked up.
-	found   map[uint64][]uint64
+	found map[uint64][]uint64
+	// records has only the outlines of some nodes.
 	records map[uint64]*schema.Record
+	// sessionsRead has the agent sessions that have been read ahead.
+	sessionsRead map[string]bool
 }
 
 // find looks up the keys that are new, in one round trip.
@@ -69,8 +72,8 @@ func (r *reader) unread(positions []uint64) []uint64 {
 	return slices.Compact(positions)
 }
 
-// parse keeps the records of some rows, and returns them.
-func (r *reader) parse(rows []*store.Row) []*schema.Record {
+// parse keeps the records of some rows.
+func (r *reader) parse(rows []*store.Row) {
 	parsed := make([]*schema.Record, len(rows))
 	var parsing sync.WaitGroup
 	for first, workers := 0, runtime.GOMAXPROCS(0); first < workers; first++ {
@@ -84,12 +87,11 @@ func (r *reader) parse(rows []*store.Row) []*schema.Record {
 	for _, record := range parsed {
 		r.records[record.Position] = record
 	}
-	return parsed
 }
 
-// slim drops a record's bytes and payload. A memory keeps them, since they decide whether it is a repeat.
+// slim drops a record's bytes and payload.
 func slim(record *schema.Record) *schema.Record {
-	if node := nodeOf(record); record.Event == nil || node != nil && node.Kind == schema.KindMemory {
+	if record.Event == nil {
 		return record
 	}
 	record.Raw, record.Event.Common().Content = nil, nil

@@ -39,7 +39,7 @@ func (r *reader) startAt(ctx context.Context, from api.ImpactStart, value string
 	case api.FromSource:
 		err = s.atSource(ctx, value)
 	case api.FromContentHash:
-		err = s.addNodes(ctx, schema.ByContentHash, []string{value}, func(node *schema.Provenance) string { return node.ContentHash })
+		err = s.atContentHash(ctx, value)
 	case api.FromPrincipal:
 		err = s.atPrincipal(ctx, value)
 	case api.FromVerifier:
@@ -86,6 +86,18 @@ func (s *start) addNodes(ctx context.Context, kind schema.KeyKind, values []stri
 		}
 	}
 	return nil
+}
+
+// atContentHash reads the nodes whole, since an outline may lack the hash.
+func (s *start) atContentHash(ctx context.Context, hash string) error {
+	hashed, err := s.find(ctx, []schema.Key{keyOf(schema.ByContentHash, hash)})
+	if err == nil {
+		err = s.read(ctx, slices.Clone(s.found[hashed[0]]))
+	}
+	if err != nil {
+		return err
+	}
+	return s.addNodes(ctx, schema.ByContentHash, []string{hash}, func(node *schema.Provenance) string { return node.ContentHash })
 }
 
 func (s *start) addByID(ctx context.Context, ids ...string) error {

@@ -3,22 +3,34 @@ package source
 
 import (
 	"context"
+	"slices"
 
 	"github.com/backtrail/backtrail/internal/store"
 	"github.com/backtrail/backtrail/schema"
 )
 
+// LongSession is the number of events past which an agent session is read only when it must be.
+const LongSession = 2000
+
 // Cache is a replay source that reads each key and each record of a view once.
 // Drop it to free the memory. It is not safe for concurrent use.
 type Cache struct {
-	view    *store.View
-	found   map[schema.Key][]*schema.Record
-	records store.Records
+	// Long is [LongSession], unless a test lowers it.
+	Long int
+
+	view  *store.View
+	found map[schema.Key][]*schema.Record
+	// positions has those of the sessions and operations, by hashed key.
+	positions map[uint64][]uint64
+	records   store.Records
 }
 
 // New returns a cache of view that starts with some of its records.
 func New(view *store.View, known ...*schema.Record) *Cache {
-	c := &Cache{view: view, found: make(map[schema.Key][]*schema.Record, 2*len(known)), records: make(store.Records, len(known))}
+	c := &Cache{
+		Long: LongSession, view: view, found: make(map[schema.Key][]*schema.Record, 2*len(known)),
+		positions: map[uint64][]uint64{}, records: make(store.Records, len(known)),
+	}
 	for _, record := range known {
 		c.records[record.Position] = record
 	}
@@ -33,20 +45,32 @@ func (c *Cache) Held(key schema.Key) []*schema.Record { return c.found[key] }
 
 // Lookup implements replay.Source.
 func (c *Cache) Lookup(ctx context.Context, keys []schema.Key) ([][]*schema.Record, error) {
-	if results, all := c.heldAll(keys); all {
+	return c.lookup(ctx, keys, false)
+}
+
+// Skim implements replay.Skimmer.
+func (c *Cache) Skim(ctx context.Context, keys []schema.Key) ([][]*schema.Record, error) {
+	return c.lookup(ctx, keys, true)
+}
+
+func (c *Cache) lookup(ctx context.Context, keys []schema.Key, skim bool) ([][]*schema.Record, error) {
+	if results, all := c.heldAll(keys, skim); all {
 		return results, nil
 	}
-	if err := c.Load(ctx, keys); err != nil {
+	if err := c.load(ctx, keys, skim); err != nil {
 		return nil, err
 	}
-	results, _ := c.heldAll(keys)
+	results, _ := c.heldAll(keys, skim)
 	return results, nil
 }
 
-// heldAll returns what the keys find, or false at the first that is not held.
-func (c *Cache) heldAll(keys []schema.Key) (results [][]*schema.Record, all bool) {
+// heldAll returns what the keys find, or false at the first that would take a round trip.
+func (c *Cache) heldAll(keys []schema.Key, skim bool) (results [][]*schema.Record, all bool) {
 	results = make([][]*schema.Record, len(keys))
 	for i, key := range keys {
+		if skim && c.IsLong(key) {
+			continue
+		}
 		if results[i], all = c.found[key]; !all {
 			return nil, false
 		}
@@ -54,35 +78,77 @@ func (c *Cache) heldAll(keys []schema.Key) (results [][]*schema.Record, all bool
 	return results, true
 }
 
-// Load looks up the keys that are not yet held.
-func (c *Cache) Load(ctx context.Context, keys []schema.Key) error {
+// IsLong reports whether a key is that of a long session whose positions have been read.
+func (c *Cache) IsLong(key schema.Key) bool {
+	return key.Kind == schema.BySession && len(c.positions[c.view.HashKey(key)]) > c.Long
+}
+
+// load looks up the keys that are not yet held.
+func (c *Cache) load(ctx context.Context, keys []schema.Key, skim bool) error {
 	var missing []schema.Key
+	var hashed []uint64
 	for _, key := range keys {
 		if _, held := c.found[key]; !held {
-			c.found[key], missing = nil, append(missing, key)
+			missing, hashed = append(missing, key), append(hashed, c.view.HashKey(key))
 		}
 	}
-	results, err := c.view.LookupWith(ctx, missing, c.records)
+	found, err := c.Positions(ctx, hashed)
+	if err != nil {
+		return err
+	}
 	for i, key := range missing {
-		if err != nil {
-			delete(c.found, key)
-		} else {
-			c.found[key] = results[i]
+		if skim && c.IsLong(key) {
+			delete(found, hashed[i])
 		}
 	}
-	return err
+	if err := c.view.Read(ctx, found, c.records); err != nil {
+		return err
+	}
+	for i, key := range missing {
+		if _, held := c.found[key]; !held && !(skim && c.IsLong(key)) {
+			c.found[key] = c.records.Having(key, found[hashed[i]])
+		}
+	}
+	return nil
+}
+
+// Positions is [store.View.Positions]. Callers do not change the lists.
+func (c *Cache) Positions(ctx context.Context, hashed []uint64) (map[uint64][]uint64, error) {
+	lacking := slices.DeleteFunc(slices.Clone(hashed), func(key uint64) bool { return c.positions[key] != nil })
+	slices.Sort(lacking)
+	found, err := c.view.Positions(ctx, slices.Compact(lacking))
+	if err != nil {
+		return nil, err
+	}
+	for _, key := range hashed {
+		if kind := store.KindOf(key); kind != schema.BySession && kind != schema.ByOperation {
+			continue
+		}
+		if held := c.positions[key]; held != nil {
+			found[key] = held
+		} else {
+			c.positions[key] = found[key]
+		}
+	}
+	return found, nil
 }
 
 // Hashed returns the records that some hashed keys find, in no order.
 func (c *Cache) Hashed(ctx context.Context, keys []uint64) ([]*schema.Record, error) {
-	found, err := c.view.Find(ctx, keys, c.records)
+	found, err := c.Positions(ctx, keys)
+	if err == nil {
+		err = c.view.Read(ctx, found, c.records)
+	}
+	if err != nil {
+		return nil, err
+	}
 	var records []*schema.Record
 	for _, positions := range found {
 		for _, position := range positions {
 			records = append(records, c.records[position])
 		}
 	}
-	return records, err
+	return records, nil
 }
 
 // Between implements replay.Browser.

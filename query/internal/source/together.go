@@ -11,7 +11,7 @@ import (
 )
 
 // Job is a piece of replay that reads from the source that it is given.
-type Job func(replay.Source) error
+type Job func(replay.Skimmer) error
 
 var errAbandoned = errors.New("another replay has failed")
 
@@ -38,7 +38,7 @@ func (c *Cache) Together(ctx context.Context, jobs []Job) error {
 			return !paused
 		})
 		if failure == nil {
-			failure = c.Load(ctx, wanted)
+			failure = c.load(ctx, wanted, true)
 		}
 	}
 	return failure
@@ -51,11 +51,19 @@ type turn struct {
 }
 
 func (t turn) Lookup(ctx context.Context, keys []schema.Key) ([][]*schema.Record, error) {
-	if results, all := t.cache.heldAll(keys); all {
+	return t.lookup(ctx, keys, false)
+}
+
+func (t turn) Skim(ctx context.Context, keys []schema.Key) ([][]*schema.Record, error) {
+	return t.lookup(ctx, keys, true)
+}
+
+func (t turn) lookup(ctx context.Context, keys []schema.Key, skim bool) ([][]*schema.Record, error) {
+	if results, all := t.cache.heldAll(keys, skim); all {
 		return results, nil
 	}
 	if !t.pause(keys) {
 		return nil, errAbandoned
 	}
-	return t.cache.Lookup(ctx, keys)
+	return t.cache.lookup(ctx, keys, skim)
 }

@@ -1,0 +1,89 @@
+package assess
+
+import (
+	"context"
+	"errors"
+	"math/rand/v2"
+
+	"github.com/backtrail/backtrail/internal/ledger"
+	"github.com/backtrail/backtrail/internal/store"
+	"github.com/backtrail/backtrail/query/internal/source"
+	"github.com/backtrail/backtrail/replay"
+	"github.com/backtrail/backtrail/schema"
+)
+
+// groupKind marks, in the place of a key's kind, a reader that stands for
+// several units or operations. The readers of such a key are its members.
+const groupKind = 0xFF
+
+// judge replays each unit by itself, so that what it read is known exactly.
+// Units that reach far into other sessions would each walk the same long
+// lineage, so those are replayed once, as a group.
+func (s *step) judge(ctx context.Context, operations []schema.Key) error {
+	list, err := s.unitsOf(ctx, operations)
+	if err != nil {
+		return err
+	}
+	var jobs []source.Job
+	var farUnits []schema.Key
+	var farOperations []string
+	for _, u := range list {
+		if s.cache.IsLong(u.key) {
+			members := make([]schema.Key, len(u.operations))
+			for i, id := range u.operations {
+				members[i] = schema.Key{Kind: schema.ByOperation, Value: id}
+			}
+			if err := s.judgeGroup(ctx, members, u); err != nil {
+				return err
+			}
+			continue
+		}
+		jobs = append(jobs, func(from replay.Skimmer) error {
+			reads := &recorder{source: from, budget: 200 + 8*len(s.cache.Held(u.key)) + 40*len(u.operations)}
+			err := s.replayAll(ctx, reads, u.operations)
+			if errors.Is(err, errFarReaching) {
+				farUnits, farOperations = append(farUnits, u.key), append(farOperations, u.operations...)
+				return nil
+			}
+			s.noteReadings(reads, s.view.HashKey(u.key), u.key)
+			return err
+		})
+	}
+	if err := s.cache.Together(ctx, jobs); err != nil || len(farUnits) == 0 {
+		return err
+	}
+	return s.judgeGroup(ctx, farUnits, unit{operations: farOperations})
+}
+
+// judgeGroup replays a unit of any reach. A change in what it read re-opens the members.
+func (s *step) judgeGroup(ctx context.Context, members []schema.Key, u unit) error {
+	group := groupKind<<ledger.KeyKindShift | rand.Uint64()
+	for _, member := range members {
+		s.result.Readings = append(s.result.Readings, store.Reading{Key: group, Reader: s.view.HashKey(member), Horizon: forever})
+	}
+	reads := &recorder{source: s.cache, budget: unlimited}
+	err := s.replayAll(ctx, browsing{reads, s.cache}, u.operations)
+	s.noteReadings(reads, group, u.key)
+	return err
+}
+
+// replayAll adds the verdicts on all of the operations, or on none.
+func (s *step) replayAll(ctx context.Context, from replay.Source, operations []string) error {
+	replayer := replay.New(from, s.replay)
+	if err := replayer.Prefetch(ctx, operations...); err != nil {
+		return err
+	}
+	rows := make([]*store.Verdict, len(operations))
+	for i, id := range operations {
+		verdict, err := replayer.Verdict(ctx, id)
+		if err != nil {
+			return err
+		}
+		first := s.cache.Held(schema.Key{Kind: schema.ByOperation, Value: id})[0]
+		if rows[i], err = s.row(first.Position, verdict); err != nil {
+			return err
+		}
+	}
+	s.result.Verdicts = append(s.result.Verdicts, rows...)
+	return nil
+}
