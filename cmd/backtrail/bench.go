@@ -18,7 +18,7 @@ func (a *app) benchCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "bench",
 		Short: "Measure Backtrail on this machine, beside two baselines",
-		Long: `Fill a store of its own with seeded agent traffic through the real pipeline, and
+		Long: `Fill a separate store with generated agent traffic through the real pipeline, and
 measure ingest, queries, disk and memory. It never touches your data folder.
 
 Ten million events take about 10 GB of disk while it runs. Leave the machine
@@ -48,9 +48,9 @@ otherwise idle.`,
 	flags.IntVar(&options.Events, "events", 10_000_000, "how many events to store before measuring")
 	flags.IntVar(&options.Tenants, "tenants", 1, "how many tenants share them")
 	flags.IntVar(&options.Turns, "turns", 18, "the length of each agent session, in turns of five events")
-	flags.Uint64Var(&options.Seed, "seed", 1, "the seed of the load")
+	flags.Uint64Var(&options.Seed, "seed", 1, "the seed from which the traffic is generated")
 	flags.StringVar(&options.Dir, "dir", "", "keep the store in this `folder`, and go on from it next time (default a temporary one)")
-	flags.BoolVar(&options.Unassessed, "unassessed", false, "leave out the assessor, which fills a large store several times faster, and the stages that need it")
+	flags.BoolVar(&options.Unassessed, "unassessed", false, "run without the assessor, and skip the stages that need it; a large store then fills several times faster")
 	flags.StringSliceVar(&options.Only, "only", nil, "measure only these `stages`: "+strings.Join(bench.Stages(), ", "))
 	return cmd
 }

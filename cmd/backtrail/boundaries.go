@@ -20,9 +20,9 @@ func (a *app) boundariesCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "boundaries",
 		Short: "Map the components, and where untrusted content crosses between them",
-		Long: `Map the components that recorded lineage: which untrusted sources reach which
-capabilities, what guards each crossing, which crossings nothing guards, and which
-privileged components share a failure domain.`,
+		Long: `Map your platform's components from the recorded lineage: which untrusted sources
+reach which capabilities, where untrusted content crosses into something trusted,
+what guards each crossing, and which privileged components share a failure domain.`,
 		Example: "  backtrail boundaries --capability 'payments.*' --since 7d\n  backtrail boundaries --format svg > boundaries.svg",
 		Args:    cobra.NoArgs,
 		RunE: a.withClient(func(ctx context.Context, c *client.Client, _ []string) error {

@@ -29,7 +29,9 @@ of those events has since been changed or removed.`,
 		Short: "Sign again after the ledger has lost events that a checkpoint covered",
 		Long: `Signing stops when the ledger no longer extends its last checkpoint, as after a
 restore of an older backup. This records the loss in the ledger, and sets the
-kept checkpoints aside. Copies that others hold go on showing the loss.`,
+kept checkpoints aside. Copies that others hold go on showing the loss.
+
+Run it on the server: it needs the data folder, and no token allows it.`,
 		Args: cobra.NoArgs,
 		RunE: a.withClient(func(ctx context.Context, c *client.Client, _ []string) error {
 			return a.printCheckpoint(c.AcceptLoss(ctx, why))
@@ -70,7 +72,9 @@ func (a *app) keyCommand() *cobra.Command {
 		Use:   "rotate",
 		Short: "Replace the signing key, and print the new public key",
 		Long: `Replace the signing key. The old key vouches for the new one and is then destroyed.
-The change is an event in every tenant's ledger, and old checkpoints stay valid.`,
+The change is an event in every tenant's ledger, and old checkpoints stay valid.
+
+Run it on the server: it needs the data folder, and no token allows it.`,
 		Args: cobra.NoArgs,
 		RunE: a.withClient(func(ctx context.Context, c *client.Client, _ []string) error {
 			key, err := c.RotateKey(ctx)

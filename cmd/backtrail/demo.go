@@ -28,8 +28,8 @@ func (a *app) demoCommand() *cobra.Command {
 		Long: `Publish an invented week of agent traffic through the real pipeline, and explain the
 prompt injection in it.
 
-A ledger never forgets, so the demo keeps to a data folder of its own, unless you
-name one with --data or --config.`,
+To keep invented events out of your real ledger, the demo uses a data folder of its own,
+unless you name one with --data, BACKTRAIL_DATA or --config.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			ctx := cmd.Context()

@@ -15,8 +15,11 @@ func (a *app) epochCommand() *cobra.Command {
 	open := &cobra.Command{
 		Use:   "open --reason TEXT",
 		Short: "Accept that the stream has lost messages, so that ingest goes on",
-		Long: `Ingest stops when the stream was replaced or has lost messages. If it cannot be
-restored, open a new epoch. The gap is recorded in every tenant's ledger.`,
+		Long: `Ingest stops when the NATS stream was replaced or has lost messages. If you cannot
+restore the stream, open a new epoch: that records the gap in every tenant's ledger,
+and goes on with the stream as it is now.
+
+Run it on the server: it needs the data folder, and no token allows it.`,
 		Args: cobra.NoArgs,
 		RunE: a.withClient(func(ctx context.Context, c *client.Client, _ []string) error {
 			epoch, err := c.OpenEpoch(ctx, why)
@@ -30,7 +33,7 @@ restored, open a new epoch. The gap is recorded in every tenant's ledger.`,
 	}
 	open.Flags().StringVar(&why.Reason, "reason", "", "what happened, for the record")
 	_ = open.MarkFlagRequired("reason")
-	cmd := &cobra.Command{Use: "epoch", Short: "Go on after a break in the stream"}
+	cmd := &cobra.Command{Use: "epoch", Short: "Resume ingest after the NATS stream has lost messages"}
 	cmd.AddCommand(open)
 	return cmd
 }

@@ -18,9 +18,9 @@ func (a *app) eraseCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "erase (--event ID | --session ID | --principal ID | --text TEXT | --expired) --reason TEXT",
 		Short: "Erase events for good, and print a receipt",
-		Long: `Erase the content and input of events, or with --whole all of them. --text erases an
-event whole if the text is in another field, and what is in quarantine always goes
-whole. Every proof stays valid, and answers show the gap.
+		Long: `Erase the content and input fields of the chosen events, or with --whole every field.
+--text erases an event whole if the text is in any other field, and a quarantined
+record is always erased whole. Every proof stays valid, and answers show the gap.
 
 This cannot be undone: try --dry-run first. The exit status is 1 if a hold kept
 something, or some of the text cannot be erased.`,
@@ -41,10 +41,10 @@ something, or some of the text cannot be erased.`,
 		}),
 	}
 	flags := cmd.Flags()
-	flags.StringArrayVar(&what.Events, "event", nil, "the events with this `id`; each of these four may be repeated")
-	flags.StringArrayVar(&what.Sessions, "session", nil, "the events of the agent session with this `id`, and of its operations")
-	flags.StringArrayVar(&what.Principals, "principal", nil, "the events that have this `id` as principal or on_behalf_of")
-	flags.StringArrayVar(&what.Texts, "text", nil, "the events that hold this `text`, ignoring case and spaces")
+	flags.StringArrayVar(&what.Events, "event", nil, "the events with this `id` (repeatable)")
+	flags.StringArrayVar(&what.Sessions, "session", nil, "the events of the agent session with this `id`, and of its operations (repeatable)")
+	flags.StringArrayVar(&what.Principals, "principal", nil, "the events that have this `id` as principal or on_behalf_of (repeatable)")
+	flags.StringArrayVar(&what.Texts, "text", nil, "the events that hold this `text`, ignoring case and spaces (repeatable)")
 	flags.BoolVar(&what.Expired, "expired", false, "the events that are older than the retention settings allow")
 	flags.BoolVar(&what.Whole, "whole", false, "erase every field, not only content and input")
 	flags.BoolVar(&what.DryRun, "dry-run", false, "say what would be erased, and erase nothing")

@@ -20,7 +20,7 @@ func (a *app) eventCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "event POSITION|ID",
 		Short: "Show an event as it was received",
-		Long:  "Show the event at a position of the ledger, or every event that has an id.",
+		Long:  "Show the event at a position of the ledger, or every event with the given id.",
 		Args:  cobra.ExactArgs(1),
 		RunE: a.withClient(func(ctx context.Context, c *client.Client, args []string) error {
 			events, err := findEvents(ctx, c, args[0], byID)
@@ -30,7 +30,7 @@ func (a *app) eventCommand() *cobra.Command {
 			return err
 		}),
 	}
-	cmd.Flags().BoolVar(&byID, "id", false, "take the argument for an id, though it is a number")
+	cmd.Flags().BoolVar(&byID, "id", false, "read the argument as an id, even if it is a number")
 	return cmd
 }
 
@@ -81,7 +81,7 @@ func (a *app) quarantineCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "quarantine",
 		Short: "List what was received but is not a valid event",
-		Long:  "List what was received but is not a valid event, and why.\n\"backtrail event POSITION\" shows one in full.",
+		Long:  "List what was received but is not a valid event, and why.\n\"backtrail event POSITION\" shows one in full.\n--since and --until go by the time of receipt.",
 		Args:  cobra.NoArgs,
 		RunE: a.withClient(func(ctx context.Context, c *client.Client, _ []string) error {
 			header := []string{"POSITION", "RECEIVED", "PRODUCER", "REASON"}

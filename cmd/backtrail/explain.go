@@ -30,8 +30,12 @@ func (a *app) explainCommand() *cobra.Command {
 	var offline bundleFlags
 	formats := append([]string{"text", "json"}, slices.Sorted(maps.Keys(drawings))...)
 	cmd := &cobra.Command{
-		Use:     "explain OPERATION...",
-		Short:   "Say what led to an operation, what allowed it, and whether that was right",
+		Use:   "explain OPERATION...",
+		Short: "Say what led to an operation, what allowed it, and whether that was right",
+		Long: `Say what led to an operation, what allowed it, and whether that was right.
+
+OPERATION is an operation_id, which joins an action to its decisions and executions.
+"backtrail search" and "backtrail findings" show these ids.`,
 		Example: "  backtrail explain op-482\n  backtrail explain op-482 --format svg > op-482.svg\n  backtrail explain op-482 --as-of 9120 --json",
 		Args:    cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, operations []string) error {

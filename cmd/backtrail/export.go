@@ -38,10 +38,10 @@ func (a *app) exportCommand() *cobra.Command {
 		Long: `Copy the ledger, or a part of it. A bundle is a folder with proofs, which an auditor
 can check offline. The other formats are one file each.
 
-With --after, exports add up to the ledger exactly, late events included. An export
-gets its name only once it is whole.`,
+With --after, each export starts where the last one ended, so together they hold every
+event once, even those that arrived late. Nothing appears at --out until it is whole.`,
 		Example: `  backtrail export --out monday
-  backtrail export --out tuesday --after monday/checkpoint
+  backtrail export --out tuesday --after monday
   backtrail export --out incident --operation op-482
   backtrail export --format parquet --since 2026-03-01 --until 2026-04-01 --out march.parquet`,
 		Args: cobra.NoArgs,

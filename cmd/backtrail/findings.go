@@ -15,7 +15,7 @@ func (a *app) findingsCommand() *cobra.Command {
 	var which api.FindingsRequest
 	cmd := &cobra.Command{
 		Use:     "findings",
-		Short:   "List what replay found wrong, newest first",
+		Short:   "List the rules that operations broke, newest first",
 		Example: "  backtrail findings --severity high --not-blocked --since 24h\n  backtrail findings --code stale_policy,invalid_grant",
 		Args:    cobra.NoArgs,
 		RunE: a.withClient(func(ctx context.Context, c *client.Client, _ []string) error {

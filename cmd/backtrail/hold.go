@@ -24,8 +24,9 @@ func (a *app) holdAddCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "add [--event ID] [--session ID] [--principal ID] --reason TEXT",
 		Short: "Place a hold",
-		Long: `Keep the events that meet every condition given, also those that arrive later, until
-the hold is released. With no condition it keeps all of the tenant's events.`,
+		Long: `Keep events from erasure and retention until the hold is released. It covers those
+that meet every condition given, even if they arrive later. With no condition it
+covers all of the tenant's events.`,
 		Example: `  backtrail hold add --principal dana --since 2026-03-01 --reason "case 118"`,
 		Args:    cobra.NoArgs,
 		RunE: a.withClient(func(ctx context.Context, c *client.Client, _ []string) error {

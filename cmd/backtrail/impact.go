@@ -13,7 +13,7 @@ import (
 )
 
 var impactFlags = map[api.ImpactStart]string{
-	api.FromSource:        "start at the nodes with this `source_id`, or that begin with it if it ends in * or none has it",
+	api.FromSource:        "start at the nodes with this `source_id`; it is a prefix if it ends in * or no node has exactly it",
 	api.FromContentHash:   "start at the nodes with this content `hash`",
 	api.FromPrincipal:     "start at all that this `principal` made, did, reviewed, verified, or had done for it",
 	api.FromVerifier:      "start at all that this `verifier` checked",
@@ -33,7 +33,7 @@ func (a *app) impactCommand() *cobra.Command {
 		Short: "List everything that a node, a source or an authority went on to influence",
 		Long: `Follow lineage forwards, across agent sessions and through memory, from the node or
 operation ID or from what a flag names. List the operations reached, and the memories
-and artifacts that are still tainted.
+and artifacts that are still tainted: those that no verification has since cleared.
 
 With --json there is a line for each operation, unless --stored or --summary is given.`,
 		Example: "  backtrail impact --source https://vendor.example/changelog\n  backtrail impact --credential c-88 --since 7d\n  backtrail impact fact-9 --stored --json",

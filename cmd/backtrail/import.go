@@ -19,8 +19,8 @@ func (a *app) importCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "import PATH...",
 		Short: "Store events, agent transcripts, OPA decision logs or OTLP traces from files",
-		Long: `Store what files, folders or standard input (-) hold. It returns when all can be
-queried. Importing the same files again stores nothing new.
+		Long: `Store the events in files, folders or standard input (-). The command ends once they
+can all be queried. Importing the same files again stores nothing new.
 
 A line that is not a valid event is reported and quarantined, its neighbours are
 stored, and the exit status is 1.`,

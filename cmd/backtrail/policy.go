@@ -15,7 +15,7 @@ import (
 )
 
 func (a *app) policyCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "policy", Short: "Record policies, see what was in force, and try a candidate on the past"}
+	cmd := &cobra.Command{Use: "policy", Short: "Record policies, see what was in force, and try a new one on past decisions"}
 	cmd.AddCommand(a.policyPublishCommand(), a.policyActivateCommand(), a.policyHistoryCommand(),
 		a.policyAtCommand(), a.policyDiffCommand(), a.policyWhatIfCommand())
 	return cmd

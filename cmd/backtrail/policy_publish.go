@@ -24,7 +24,7 @@ func (a *app) policyPublishCommand() *cobra.Command {
 		Long: `Record the text of a version, so that the decisions that cite it can be run again.
 
 A policy that does not compile is refused, and so is a second text for one version.
-Publishing the same again stores nothing.`,
+Publishing the same text again stores nothing.`,
 		Example: "  backtrail policy publish policy/ --version sec-42\n  backtrail policy publish bundle.tar.gz",
 		Args:    cobra.ExactArgs(1),
 		PreRunE: func(_ *cobra.Command, args []string) error {
@@ -75,8 +75,9 @@ func (a *app) policyActivateCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "activate VERSION",
 		Short: "Record that a version came into force",
-		Long: `Record that a version came into force. It changes no gate: replay holds decisions
-against it. To record a rollback, activate the older version.`,
+		Long: `Record that a version came into force, so that decisions made under an outdated one
+can be found. This does not change what any gate runs. To record a rollback, activate
+the older version.`,
 		Example: "  backtrail policy activate sec-42 --mode canary\n  backtrail policy activate sec-42 --grace 5m\n  backtrail policy activate sec-41 --incident inc-7",
 		Args:    cobra.ExactArgs(1),
 		RunE: a.withClient(func(ctx context.Context, c *client.Client, args []string) error {

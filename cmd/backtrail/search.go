@@ -17,7 +17,7 @@ import (
 
 // addFilter adds the flags that choose events. Words after the command are the text, or more of it.
 func addFilter(cmd *cobra.Command, filter *api.EventFilter) {
-	cmd.Flags().StringVar(&filter.Text, "text", "", "only events that have this `text`, letter case and white space aside")
+	cmd.Flags().StringVar(&filter.Text, "text", "", "only events that have this `text`, ignoring letter case and white space")
 	cmd.Flags().StringArrayVar(&filter.Fields, "field", nil, "only events where `NAME=VALUE`; NAME may be a dotted path (repeatable)")
 	cmd.Flags().StringSliceVar(&filter.Events, "event", nil, "only events of these `types`; a trailing * matches any ending")
 	cmd.PreRunE = func(cmd *cobra.Command, words []string) error {

@@ -25,7 +25,7 @@ func (f timeFlag) Type() string   { return "time" }
 
 // addRange adds --since and --until, and refuses a range that ends before it starts.
 func addRange(cmd *cobra.Command, span *api.Range) {
-	cmd.Flags().Var(timeFlag{&span.Since}, "since", "start at this time: RFC 3339, a date, or 24h or 7d ago")
+	cmd.Flags().Var(timeFlag{&span.Since}, "since", "start at this time: RFC 3339, a date, or how long ago, such as 24h or 7d")
 	cmd.Flags().Var(timeFlag{&span.Until}, "until", "end before this time")
 	earlier := cmd.PreRunE
 	cmd.PreRunE = func(cmd *cobra.Command, args []string) error {
@@ -41,7 +41,7 @@ func addRange(cmd *cobra.Command, span *api.Range) {
 
 // addPin adds --as-of.
 func addPin(cmd *cobra.Command, pin *api.Pin) {
-	cmd.Flags().Func("as-of", "answer from the ledger as it was at this `size`", func(typed string) error {
+	cmd.Flags().Func("as-of", "answer from the ledger as it was at this `size`, such as the as_of of an earlier answer", func(typed string) error {
 		size, err := strconv.ParseUint(strings.ReplaceAll(typed, ",", ""), 10, 63)
 		if err != nil {
 			return fmt.Errorf("%q is not a size of the ledger: give the as_of of an earlier answer", typed)

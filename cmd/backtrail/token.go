@@ -73,7 +73,7 @@ func (a *app) tokenCreateCommand() *cobra.Command {
 	cmd.Flags().StringSliceVar(&scopes, "scope", nil, "what it may do: publish, read, payloads, export, admin")
 	_ = cmd.MarkFlagRequired("scope")
 	addRole(cmd, &what.Role, "the `role` that it publishes as: runtime (the default) or control")
-	cmd.Flags().StringVar(&what.Producer, "producer", "", "the `producer` that it publishes as (default its name)")
+	cmd.Flags().StringVar(&what.Producer, "producer", "", "the `producer` that it publishes as (default the token's name)")
 	cmd.Flags().StringVar(&what.Name, "name", "", "who or what it is for")
 	cmd.Flags().Func("expires", "`when` it ends: a date, or 8h or 30d from now (default 90d)", func(typed string) (err error) {
 		if lifetime, err := config.ParseDuration(typed); err == nil {

@@ -16,9 +16,10 @@ func (a *app) toolsCommand() *cobra.Command {
 	draft := &cobra.Command{
 		Use:   "draft [PATH...]",
 		Short: "Draft a tools file from the calls in some files, or else in the ledger",
-		Long: `Print a tools file with a cautious entry for each tool that was called in some
-transcripts or traces, or else in the ledger. With --tools, that file's entries and
-comments are kept, and only the other tools are added.
+		Long: `Print a tools file, which says what each tool does and how far its results are trusted.
+It has a cautious entry for each tool that was called in the transcripts or traces at
+PATH, or without a PATH in the ledger. With --tools, that file's entries and comments
+are kept, and only the other tools are added.
 
 Review it before the first import: stored calls keep the classes that they came with.`,
 		Example: "  backtrail tools draft runs/ > tools.yaml\n  backtrail tools draft --tools tools.yaml > more-tools.yaml",

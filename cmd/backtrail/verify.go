@@ -23,12 +23,12 @@ func (a *app) verifyCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "verify",
 		Short: "Check that nothing recorded has been changed, removed or hidden",
-		Long: `Compute the ledger's tree again from the stored bytes, and check it against the signed
-checkpoints. Then check the derived columns, the look-up table and the verdicts
-against those bytes. The exit status is 1 if anything is wrong.
+		Long: `Hash the stored events again, and check the result against the signed checkpoints.
+Then check that the columns, look-up table and verdicts that queries read agree with
+those events. The exit status is 1 if anything is wrong.
 
 With --bundle, check an exported bundle instead. That needs no server and no network.`,
-		Example: "  backtrail verify\n  backtrail verify --against today.checkpoint\n  backtrail verify --bundle tuesday --key backtrail.pub --against monday/checkpoint",
+		Example: "  backtrail verify\n  backtrail verify --against today.checkpoint\n  backtrail verify --bundle tuesday --key backtrail.pub --against monday",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if offline.dir != "" {
@@ -37,7 +37,7 @@ With --bundle, check an exported bundle instead. That needs no server and no net
 			return a.verifyStore(cmd.Context(), against)
 		},
 	}
-	cmd.Flags().StringArrayVar(&against, "against", nil, "a `file` from \"backtrail checkpoint\" that the ledger must extend; may be repeated")
+	cmd.Flags().StringArrayVar(&against, "against", nil, "a `file` from \"backtrail checkpoint\" that the ledger must extend, or an earlier bundle; may be repeated, except with --bundle")
 	addBundle(cmd, &offline)
 	return cmd
 }
