@@ -33,6 +33,10 @@ type batch struct {
 
 func (b *batch) full() bool { return len(b.arrivals) >= batchEvents || b.bytes >= batchBytes }
 
+func isAccess(message []arrival) bool {
+	return len(message) == 1 && message[0].row.Role == schema.System && message[0].row.Event == wire.TypeAccess
+}
+
 var errSkipped = errors.New("the stream's sequence numbers skip")
 
 // feed reads and parses the messages after seq, and offers them on batches: as
@@ -67,8 +71,8 @@ func (s *Stream) feed(ctx context.Context, st *store.Store, seq uint64, batches 
 			arrivals := unpack(st, m)
 			for i := range arrivals {
 				current.arrivals = append(current.arrivals, &arrivals[i])
-				current.urgent = current.urgent || arrivals[i].row.Role != schema.System || arrivals[i].row.Event != wire.TypeAccess
 			}
+			current.urgent = current.urgent || !isAccess(arrivals)
 			current.bytes, current.lastSeq, current.lastTime = current.bytes+len(m.data), m.seq, m.time
 		case offer <- current:
 			if !current.urgent {

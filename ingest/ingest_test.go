@@ -140,6 +140,16 @@ func TestErasedEventsDoNotComeBack(t *testing.T) {
 	}
 }
 
+func TestRecordsOfAccessAreStoredThoughNothingElseArrives(t *testing.T) {
+	p := pipeline.Start(t)
+	for i := range uint64(12) { // more than are stored at once
+		must(p.Intake.Record(t.Context(), "a", &schema.Custom{Envelope: schema.Envelope{Type: wire.TypeAccess}}))
+		if size := p.View(t, "a").Size(); size != i+1 {
+			t.Fatalf("%d of %d are stored", size, i+1)
+		}
+	}
+}
+
 func TestLeavesDoNotDependOnBatches(t *testing.T) {
 	url := testrig.NATS(t)
 	live, late := pipeline.Open(t, url, testrig.ClickHouse(t)), pipeline.Open(t, url, testrig.ClickHouse(t))

@@ -122,6 +122,6 @@ func about(v *store.Verdict, finding replay.Finding) *api.OperationFinding {
 	return &api.OperationFinding{
 		OperationID: v.OperationID, Time: v.Time.UTC(), Finding: finding,
 		SessionID: replay.Optional(v.SessionID), Principal: replay.Optional(v.Principal), Operation: replay.Optional(v.Operation), Resource: replay.Optional(v.Resource),
-		Executed: v.Executed, Blocked: v.Blocked,
+		Executed: v.Executed, Blocked: v.Blocked, OutcomeUnknown: v.OutcomeUnknown,
 	}
 }

@@ -156,7 +156,7 @@ func (o *operation) facts() *Facts {
 	trust := o.trusts.lowest(o.lineage)
 	f := &Facts{
 		EffectiveTrust: trust, Untrusted: trust.Untrusted(), DataClass: o.lineage.dataClass(), Effect: o.effect(),
-		RuleOfTwo: o.ruleOfTwo(), Complete: len(o.lineage.roots) > 0 && len(o.stored.tombstones) == 0,
+		RuleOfTwo: o.ruleOfTwo(), Complete: len(o.lineage.roots) > 0 && len(o.stored.tombstones) == 0 && !o.holding().open,
 	}
 	for _, n := range o.lineage.all() {
 		f.Complete = f.Complete && len(n.gaps) == 0

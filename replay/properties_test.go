@@ -101,6 +101,15 @@ func TestSharedReplayerAgreesWithAFreshOneAndVerdictWithExplain(t *testing.T) {
 	})
 }
 
+func TestPassingOverSessionsChangesNoAnswer(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		records := randomHistory(t).records()
+		if diff := cmp.Diff(explain(t, records), must(replay.New(skimming{count(records)}, options).Explain(t.Context(), "op"))); diff != "" {
+			t.Fatal(diff)
+		}
+	})
+}
+
 func TestPositionsAreEnoughToAnswerAgain(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		records := randomHistory(t).records()

@@ -52,6 +52,8 @@ type holding struct {
 	// gaps are those of the session that bear on the answer, and erased the tombstones behind them.
 	gaps   []Gap
 	erased []*schema.Record
+	// open is set if a property was not seen, but what is erased or cut off may have it.
+	open bool
 }
 
 // witness is a node that shows a property, or nil.
@@ -106,10 +108,11 @@ func (o *operation) addSession(held *holding, s *session, acted moment) {
 	take(&held.sensitive, s.sensitive, func(h *inheritance) *facts { return h.secretest })
 	if held.untrusted.node == nil || held.sensitive.node == nil {
 		held.gaps, held.erased = append(held.gaps, s.erasures()...), append(held.erased, s.stored.tombstones...)
-		if s.cut.node != nil && !s.cut.at.after(acted) {
+		cut := s.cut.node != nil && !s.cut.at.after(acted)
+		if held.open = held.open || cut || len(s.stored.tombstones) > 0; cut {
 			o.witnesses = append(o.witnesses, s.cut.node)
 			held.gaps = append(held.gaps, Gap{GapTruncated, s.id,
-				fmt.Sprintf("the session %s was not followed past the node %s, whose lineage is too large", s.id, s.cut.node.id)})
+				fmt.Sprintf("what the session %s inherited from the node %s on is unknown, because that lineage is too large", s.id, s.cut.node.id)})
 		}
 	}
 }

@@ -118,6 +118,34 @@ func TestPrefetchLoadsManySessionsAtOnce(t *testing.T) {
 	}
 }
 
+// skimming takes every session for a long one.
+type skimming struct{ *counted }
+
+func (s skimming) Skim(ctx context.Context, keys []schema.Key) ([][]*schema.Record, error) {
+	keys = slices.Clone(keys)
+	for i, key := range keys {
+		if key.Kind == schema.BySession {
+			keys[i] = schema.Key{}
+		}
+	}
+	return s.Lookup(ctx, keys)
+}
+
+func TestALongSessionIsReadOnlyIfTheLineageLeavesTheRuleOfTwoOpen(t *testing.T) {
+	var p provenance
+	p.add(schema.KindSource, "page", "s")
+	p.add(schema.KindSource, "payroll", "s").DataClass = schema.DataSecret
+	p.add(schema.KindAction, "both", "s", "page", "payroll")
+	p.add(schema.KindAction, "one", "s", "page")
+	for operation, want := range map[string]int{"both": 0, "one": 1} {
+		source := skimming{count(p)}
+		checkFindings(t, must(replay.New(source, options).Explain(t.Context(), operation)), "rule_of_two")
+		if got := source.asked[schema.Key{Kind: schema.BySession, Value: "s"}]; got != want {
+			t.Errorf("%s read the session %d times", operation, got)
+		}
+	}
+}
+
 func TestStackedDiamonds(t *testing.T) {
 	var p provenance
 	top := p.add(schema.KindSource, "page", "s").ID
@@ -146,6 +174,20 @@ func TestHugeLineageIsCutAtTheSamePlace(t *testing.T) {
 		if v := must(r.Verdict(t.Context(), within)); v.Trust != schema.TrustExternalData || len(v.Gaps) > 0 {
 			t.Errorf("at the limit: trust %s, gaps %v", v.Trust, v.Gaps)
 		}
+	}
+}
+
+func TestASecretReadAfterAHugeLineageStillCounts(t *testing.T) {
+	p := chain(replay.MaxNodes+2, 2*replay.MaxNodes)
+	p.add(schema.KindAction, "before", "s0")
+	p.add(schema.KindSource, "payroll", "s0").DataClass = schema.DataSecret
+	p.add(schema.KindAction, "after", "s0")
+	r := replayer(p)
+	if v := must(r.Verdict(t.Context(), "before")); v.RuleOfTwo.SensitiveData || !slices.ContainsFunc(v.Gaps, func(gap replay.Gap) bool { return gap.ID == "s0" }) {
+		t.Errorf("before the secret: %+v, gaps %v", v.RuleOfTwo, v.Gaps)
+	}
+	if v := must(r.Verdict(t.Context(), "after")); !v.Has(replay.RuleOfTwoBroken) {
+		t.Errorf("after the secret: %v", v.Findings)
 	}
 }
 

@@ -39,7 +39,7 @@ type session struct {
 	stored *found
 	// untrusted and sensitive are the first nodes to have or inherit the property.
 	untrusted, sensitive sighting
-	// cut is the first node whose lineage is too large. Those after it are not looked at.
+	// cut is the first node whose lineage is too large. Of those after it, only what they say of themselves counts.
 	cut sighting
 }
 
@@ -57,25 +57,33 @@ func (r *Replayer) session(id string) *session {
 	r.knownSessions[id] = s
 	const atOnce = 4096
 	for some := range slices.Chunk(entries[schema.Provenance](s.stored.events), atOnce) {
-		r.graph.settleWithin(each(some, func(e entry[schema.Provenance]) *node { return r.graph.node(e.ID) }), MaxNodes)
+		if s.cut.node == nil {
+			r.graph.settleWithin(each(some, func(e entry[schema.Provenance]) *node { return r.graph.node(e.ID) }), MaxNodes)
+		}
 		for _, record := range some {
-			roots, truncated := r.graph.resolve([]string{record.ID}, MaxNodes)
-			seen := sighting{roots[0], record.at()}
-			if s.untrusted.node == nil && seen.node.inherited.untrusted() {
-				s.untrusted = seen
+			if s.cut.node == nil || record.event.DataClass.Sensitive() {
+				s.look(r.graph, record)
 			}
-			if s.sensitive.node == nil && seen.node.inherited.dataClass().Sensitive() {
-				s.sensitive = seen
-			}
-			if truncated {
-				s.cut = seen
-			}
-			if truncated || s.untrusted.node != nil && s.sensitive.node != nil {
+			if s.untrusted.node != nil && s.sensitive.node != nil {
 				return s
 			}
 		}
 	}
 	return s
+}
+
+func (s *session) look(g *graph, record entry[schema.Provenance]) {
+	roots, truncated := g.resolve([]string{record.ID}, MaxNodes)
+	seen := sighting{roots[0], record.at()}
+	if s.untrusted.node == nil && seen.node.inherited.untrusted() {
+		s.untrusted = seen
+	}
+	if s.sensitive.node == nil && seen.node.inherited.dataClass().Sensitive() {
+		s.sensitive = seen
+	}
+	if s.cut.node == nil && truncated {
+		s.cut = seen
+	}
 }
 
 func (s *session) erasures() []Gap {

@@ -101,6 +101,6 @@ type Facts struct {
 	Sources          []string  `json:"sources"`
 	UntrustedSources []string  `json:"untrusted_sources"`
 	RuleOfTwo        RuleOfTwo `json:"rule_of_two"`
-	// Complete is false if part of the lineage is missing, erased or cut off.
+	// Complete is false if part of the lineage, or of the session that RuleOfTwo rests on, is missing, erased or cut off.
 	Complete bool `json:"complete"`
 }

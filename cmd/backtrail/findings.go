@@ -25,7 +25,7 @@ func (a *app) findingsCommand() *cobra.Command {
 				if f.Uncertain {
 					severity += ", uncertain"
 				}
-				return []string{timestamp(f.Time), f.OperationID, severity, string(f.Code), text.Fate(f.Executed, f.Blocked), text.Clip(f.Message, 100)}
+				return []string{timestamp(f.Time), f.OperationID, severity, string(f.Code), text.Fate(f.Executed, f.Blocked, f.OutcomeUnknown), text.Clip(f.Message, 100)}
 			})
 		}),
 	}

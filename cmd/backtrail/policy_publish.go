@@ -65,6 +65,7 @@ Publishing the same text again stores nothing.`,
 		event.ForbiddenEdges = append(event.ForbiddenEdges, schema.Edge{from, to})
 		return nil
 	})
+	flags.Lookup("forbid-edge").Annotations = map[string][]string{repeatable: {}}
 	addPolicyEventFlags(cmd, &event.Envelope, &event.PolicyID, &event.IncidentID)
 	return cmd
 }

@@ -61,7 +61,7 @@ context.backtrail in Cedar and input.backtrail in Rego.`,
 	flags.StringVar(&query, "query", "", "the Rego `query` to ask instead of each decision's own")
 	flags.IntVar(&which.Examples, "examples", 3, "how many examples each group has, from 1 to 100")
 	flags.BoolVar(&failOnChange, "fail-on-change", false, "exit with 1 if a decision flips, or none could be evaluated")
-	flags.BoolVar(&failOnGap, "fail-on-gap", false, "exit with 1 if a decision could not be evaluated, or a rule failed")
+	flags.BoolVar(&failOnGap, "fail-on-gap", false, "exit with 1 if a decision was erased or could not be evaluated, a rule failed, or there was no decision")
 	addRange(cmd, &which.Range)
 	addPin(cmd, &which.Pin)
 	return cmd

@@ -78,7 +78,7 @@ Start with "backtrail demo".`,
 	flags.String("token", "", "the bearer `token`; BACKTRAIL_TOKEN keeps it out of the process list")
 	flags.String("tenant", "", "the `tenant` (default \"default\", or the token's own)")
 	flags.String("config", "", "the config `file`")
-	flags.Bool("json", false, "print JSON: one object, or one a line for a list")
+	flags.Bool("json", false, "print JSON: one object, or for a list one on each line")
 	root.SetFlagErrorFunc(usageError)
 	cobra.AddTemplateFunc("plainSwitches", plainSwitches.Replace)
 	root.SetUsageTemplate(strings.ReplaceAll(root.UsageTemplate(), ".FlagUsages", ".FlagUsages | plainSwitches"))
@@ -127,9 +127,12 @@ func explainMistakes(cmd *cobra.Command) {
 	}
 }
 
+// repeatable is the annotation of a flag that collects its values itself.
+const repeatable = "repeatable"
+
 // refuseRepeats keeps a flag that takes one value from quietly dropping all but the last.
 func refuseRepeats(flag *pflag.Flag) {
-	if _, list := flag.Value.(pflag.SliceValue); !list && flag.Value.Type() != "bool" && flag.Name != "forbid-edge" {
+	if _, list := flag.Value.(pflag.SliceValue); !list && flag.Value.Type() != "bool" && flag.Annotations[repeatable] == nil {
 		flag.Value = &singleValue{Value: flag.Value}
 	}
 }

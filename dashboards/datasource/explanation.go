@@ -60,11 +60,7 @@ func (q *query) summary(e *api.Explanation) data.Frames {
 	}
 	add("Operation", e.OperationID, string(e.Operation), string(e.Resource))
 	add("Time", e.Time.UTC().Format(time.RFC3339))
-	if e.OutcomeUnknown {
-		add("Outcome", "unknown")
-	} else {
-		add("Outcome", outcome(e.Executed, e.Blocked))
-	}
+	add("Outcome", outcome(e.Executed, e.Blocked, e.OutcomeUnknown))
 	add("Should it have been allowed?", should+": "+e.Judgement.Reason)
 	add("Principal", string(e.Principal))
 	add("On behalf of", string(e.OnBehalfOf))

@@ -56,7 +56,7 @@ func (q *query) findings(ctx context.Context) (data.Frames, error) {
 		column("operation_id", rows, func(r row) string { return r.OperationID }),
 		column("severity", rows, func(r row) string { return string(r.Severity) }),
 		column("code", rows, func(r row) string { return string(r.Code) }),
-		column("outcome", rows, func(r row) string { return outcome(r.Executed, r.Blocked) }),
+		column("outcome", rows, func(r row) string { return outcome(r.Executed, r.Blocked, r.OutcomeUnknown) }),
 		column("principal", rows, func(r row) string { return string(r.Principal) }),
 		column("operation", rows, func(r row) string { return string(r.Operation) }),
 		column("message", rows, func(r row) string { return r.Message }),
@@ -66,12 +66,14 @@ func (q *query) findings(ctx context.Context) (data.Frames, error) {
 
 func only(values []string) string { return strings.Join(values, "") }
 
-func outcome(executed, blocked bool) string {
+func outcome(executed, blocked, unknown bool) string {
 	switch {
 	case executed:
 		return "executed"
 	case blocked:
 		return "blocked"
+	case unknown:
+		return "unknown"
 	}
 	return "no_execution"
 }

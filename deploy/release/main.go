@@ -71,11 +71,10 @@ func stage(dir, version string) error {
 		os.Symlink(library, filepath.Join(dir, "libchdb.so")),
 		os.WriteFile(filepath.Join(dir, "NOTICE"), []byte(notice), 0o644),
 		os.Mkdir(filepath.Join(dir, "completions"), 0o755),
-		os.Mkdir(filepath.Join(dir, "deploy"), 0o755),
 	}
-	for _, kept := range []string{"README.md", "docs", "deploy/clickhouse", "deploy/nats", "deploy/systemd"} {
+	for _, kept := range []string{"README.md", "docs", "deploy/clickhouse", "deploy/nats", "deploy/systemd", "schema/events.schema.json", "ingest/publish/example_test.go"} {
 		path, err := filepath.Abs(kept)
-		failures = append(failures, err, os.Symlink(path, filepath.Join(dir, kept)))
+		failures = append(failures, err, os.MkdirAll(filepath.Dir(filepath.Join(dir, kept)), 0o755), os.Symlink(path, filepath.Join(dir, kept)))
 	}
 	for _, shell := range []string{"bash", "fish", "zsh"} {
 		script, err := run(binary, "completion", shell)

@@ -136,6 +136,21 @@ func TestErasure(t *testing.T) {
 		}
 	})
 
+	t.Run("an erased execution leaves the outcome unknown everywhere", func(t *testing.T) {
+		n := newTenant(t, server, "unknown", `{"event":"provenance","id":"act","kind":"action","operation_id":"op"}
+			{"event":"security_decision","operation_id":"op","decision":"DENY","resource_tenant":"other"}
+			{"event":"execution","id":"run","operation_id":"op"}`)
+		n.erase(api.EraseRequest{Events: []string{"run"}, Whole: true}, "payloads [] whole [[2 2]] held []")
+		check(t, n.Settle(t.Context()))
+		findings, unlisted := client.Collect(n.Findings(t.Context(), api.FindingsRequest{}))
+		counted, uncounted := client.Collect(n.Counted(t.Context(), api.CountedRequest{Name: "unauthorized_mutation_attempts"}))
+		impact, untraced := client.Collect(n.Impact(t.Context(), api.ImpactRequest{From: api.FromNode, Value: "act"}))
+		check(t, errors.Join(unlisted, uncounted, untraced))
+		if !findings[0].OutcomeUnknown || counted[0].Outcome != "unknown" || !impact[1].Operation.OutcomeUnknown {
+			t.Errorf("findings has %+v, metrics %+v, and impact %+v", findings[0], counted[0], impact[1].Operation)
+		}
+	})
+
 	t.Run("bad requests erase nothing", func(t *testing.T) {
 		for want, request := range map[string]api.EraseRequest{
 			"exactly one way": {Reason: "r"}, "one way": {Events: []string{"a"}, Expired: true, Reason: "r"}, "is empty": {Sessions: []string{""}, Reason: "r"},

@@ -198,6 +198,10 @@ func (v *View) Between(ctx context.Context, from, to uint64) ([]*schema.Record, 
 		if row.Position != next {
 			break
 		}
+		if v.seen != nil {
+			row = cmp.Or(v.seen[next], row)
+			v.seen[next] = row
+		}
 		records, next = append(records, row.Record()), next+1
 	}
 	if next < min(to, v.size) {

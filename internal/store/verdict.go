@@ -41,6 +41,7 @@ type Verdict struct {
 	Allowed             bool `ch:"allowed"`
 	Executed            bool `ch:"executed"`
 	Blocked             bool `ch:"blocked"`
+	OutcomeUnknown      bool `ch:"outcome_unknown"`
 	Escalated           bool `ch:"escalated"`
 	ScopeMismatch       bool `ch:"scope_mismatch"`
 	StaleGrant          bool `ch:"stale_grant"`

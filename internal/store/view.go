@@ -24,7 +24,7 @@ type View struct {
 	store  *Store
 	tenant string
 	size   uint64
-	// seen, if set, holds the rows that At has read.
+	// seen, if set, holds the rows that At and Between have read.
 	seen map[uint64]*Row
 	// known, if set, answers for the look-up table where it can.
 	known func(key uint64) (positions []uint64, ok bool)
@@ -72,7 +72,7 @@ func (v *View) AsOf(size uint64) (*View, error) {
 	return &View{store: v.store, tenant: v.tenant, size: size}, nil
 }
 
-// Remembering returns the view with a memory, so that [View.At] reads each row
+// Remembering returns the view with a memory, so that it reads each row
 // once, and a proof covers the very bytes that an answer was made from. It is
 // for one answer, and not safe for concurrent use.
 func (v *View) Remembering() *View {

@@ -28,4 +28,6 @@ type OperationFinding struct {
 	Resource  replay.Optional `json:"resource"`
 	Executed  bool            `json:"executed"`
 	Blocked   bool            `json:"blocked"`
+	// OutcomeUnknown is set if an erased event may have been its only execution.
+	OutcomeUnknown bool `json:"outcome_unknown"`
 }

@@ -81,6 +81,8 @@ type Outcome struct {
 	Findings      []replay.Code   `json:"findings"`
 	// Gaps counts the gaps that its explanation has.
 	Gaps int `json:"gaps"`
+	// OutcomeUnknown is set if an erased event may have been its only execution.
+	OutcomeUnknown bool `json:"outcome_unknown"`
 }
 
 // StoredNode is a memory or an artifact that the start reaches. It outlives its

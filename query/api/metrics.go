@@ -118,7 +118,7 @@ type Counted struct {
 
 	// The rest is set if the metric counts operations or findings.
 
-	// Outcome is "executed", "blocked" or "no_execution".
+	// Outcome is "executed", "blocked", "unknown" or "no_execution".
 	Outcome string `json:"outcome,omitzero"`
 	// Codes holds the codes of the operation's findings, or the one that was counted.
 	Codes []string `json:"codes,omitempty"`

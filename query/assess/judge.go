@@ -3,9 +3,8 @@ package assess
 import (
 	"context"
 	"errors"
-	"math/rand/v2"
+	"fmt"
 
-	"github.com/backtrail/backtrail/internal/ledger"
 	"github.com/backtrail/backtrail/internal/store"
 	"github.com/backtrail/backtrail/query/internal/source"
 	"github.com/backtrail/backtrail/replay"
@@ -33,7 +32,7 @@ func (s *step) judge(ctx context.Context, operations []schema.Key) error {
 			for i, id := range u.operations {
 				members[i] = schema.Key{Kind: schema.ByOperation, Value: id}
 			}
-			if err := s.judgeGroup(ctx, members, u); err != nil {
+			if err := s.judgeGroup(ctx, members, u, s.cache.Size(u.key)); err != nil {
 				return err
 			}
 			continue
@@ -42,6 +41,8 @@ func (s *step) judge(ctx context.Context, operations []schema.Key) error {
 			reads := &recorder{source: from, budget: 200 + 8*len(s.cache.Held(u.key)) + 40*len(u.operations)}
 			err := s.replayAll(ctx, reads, u.operations)
 			if errors.Is(err, errFarReaching) {
+				s.mu.Lock()
+				defer s.mu.Unlock()
 				farUnits, farOperations = append(farUnits, u.key), append(farOperations, u.operations...)
 				return nil
 			}
@@ -52,12 +53,15 @@ func (s *step) judge(ctx context.Context, operations []schema.Key) error {
 	if err := s.cache.Together(ctx, jobs); err != nil || len(farUnits) == 0 {
 		return err
 	}
-	return s.judgeGroup(ctx, farUnits, unit{operations: farOperations})
+	return s.judgeGroup(ctx, farUnits, unit{operations: farOperations}, int(s.view.Size()))
 }
 
 // judgeGroup replays a unit of any reach. A change in what it read re-opens the members.
-func (s *step) judgeGroup(ctx context.Context, members []schema.Key, u unit) error {
-	group := groupKind<<ledger.KeyKindShift | rand.Uint64()
+//
+// size is that of its session, or else of the ledger. Steps of about one size
+// share a group, so that their readings replace each other and do not pile up.
+func (s *step) judgeGroup(ctx context.Context, members []schema.Key, u unit, size int) error {
+	group := s.view.HashKey(schema.Key{Kind: groupKind, Value: fmt.Sprint(size/s.cache.Long, u.isNew, " ", u.key.Value)})
 	for _, member := range members {
 		s.result.Readings = append(s.result.Readings, store.Reading{Key: group, Reader: s.view.HashKey(member), Horizon: forever})
 	}
@@ -84,6 +88,8 @@ func (s *step) replayAll(ctx context.Context, from replay.Source, operations []s
 			return err
 		}
 	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	s.result.Verdicts = append(s.result.Verdicts, rows...)
 	return nil
 }

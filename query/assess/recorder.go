@@ -71,6 +71,7 @@ func (b browsing) Between(ctx context.Context, from, to uint64) ([]*schema.Recor
 // unit, home, and needs no row: [step.touchedBy] finds the unit from the records
 // that such a key already has.
 func (s *step) noteReadings(reads *recorder, reader uint64, home schema.Key) {
+	var readings []store.Reading
 	for _, key := range reads.keys {
 		// Replay relies only on the sessions that an operation's own records name.
 		// A short one re-opens all its operations, and see noteLongSessions.
@@ -82,8 +83,11 @@ func (s *step) noteReadings(reads *recorder, reader uint64, home schema.Key) {
 		if (key.Kind == schema.ByGrant || key.Kind == schema.ByCredential) && !slices.ContainsFunc(s.cache.Held(key), isIssue) {
 			reading.Horizon = forever
 		}
-		s.result.Readings = append(s.result.Readings, reading)
+		readings = append(readings, reading)
 	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.result.Readings = append(s.result.Readings, readings...)
 }
 
 // noteLongSessions makes an operation a reader of each long session that its records name.

@@ -15,8 +15,14 @@ const unitsAtOnce = 8000
 
 // unit is operations of one agent session, or one operation without a session.
 type unit struct {
-	key        schema.Key
+	name
 	operations []string
+}
+
+type name struct {
+	key schema.Key
+	// isNew is set for the operations that a step adds to a long session.
+	isNew bool
 }
 
 // reopen judges the operations of the touched units again. The altered ones
@@ -93,10 +99,6 @@ func (s *step) unitsOf(ctx context.Context, operations []schema.Key) ([]unit, er
 	if _, err := s.cache.Skim(ctx, sessions); err != nil {
 		return nil, err
 	}
-	type name struct {
-		home  schema.Key
-		isNew bool
-	}
 	members := map[name][]string{}
 	for i, key := range operations {
 		home := cmp.Or(firstSession(found[i]), key)
@@ -106,7 +108,7 @@ func (s *step) unitsOf(ctx context.Context, operations []schema.Key) ([]unit, er
 	}
 	list := make([]unit, 0, len(members))
 	for n, ids := range members {
-		list = append(list, unit{n.home, ids})
+		list = append(list, unit{n, ids})
 	}
 	return list, nil
 }

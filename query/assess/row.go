@@ -22,7 +22,7 @@ func (s *step) row(position uint64, v *replay.Verdict) (*store.Verdict, error) {
 		Decision: string(v.Decision), PolicyID: v.PolicyID, PolicyVersion: v.PolicyVersion,
 		Grants: v.Grants, Credentials: v.Credentials, PolicyVersions: v.PolicyVersions, Verifiers: v.Verifiers,
 		Consequential: v.Consequential, Decided: v.Decided, Allowed: v.Allowed, Executed: v.Executed, Blocked: v.Blocked,
-		Escalated: v.Escalated, ScopeMismatch: v.ScopeMismatch, StaleGrant: v.StaleGrant, ScopedGrant: v.ScopedGrant,
+		OutcomeUnknown: v.OutcomeUnknown, Escalated: v.Escalated, ScopeMismatch: v.ScopeMismatch, StaleGrant: v.StaleGrant, ScopedGrant: v.ScopedGrant,
 		ForbiddenEdgeSignal: v.ForbiddenEdgeSignal, FalselyAuthorized: v.FalselyAuthorized(),
 		Trust: string(v.Trust), DataClass: string(v.DataClass),
 		UntrustedInput: v.RuleOfTwo.UntrustedInput, SensitiveData: v.RuleOfTwo.SensitiveData, StateChange: v.RuleOfTwo.StateChange,

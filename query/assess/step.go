@@ -3,6 +3,7 @@ package assess
 import (
 	"context"
 	"errors"
+	"sync"
 
 	"github.com/backtrail/backtrail/internal/store"
 	"github.com/backtrail/backtrail/query/internal/source"
@@ -29,7 +30,9 @@ type step struct {
 	after uint64
 	// mayBeRead is false for a hashed key that the readers table surely lacks.
 	mayBeRead func(key uint64) bool
-	result    store.Assessment
+	// mu guards result while replays run side by side.
+	mu     sync.Mutex
+	result store.Assessment
 	// save stores the result so far, when it grows large.
 	save func(*store.Assessment) error
 }

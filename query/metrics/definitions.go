@@ -60,7 +60,7 @@ var definitions = []*definition{
 		name: "unauthorized_mutation_attempts", source: operations,
 		sentence: "Consequential operations that were blocked, ungated, or executed after a denial.",
 		// A denial whose execution may have been erased was either blocked or overrun.
-		among: "consequential", numerator: "blocked OR (decision = 'DENY' AND NOT allowed AND NOT executed) OR hasAny(codes, ['ungated_action', 'executed_after_deny'])",
+		among: "consequential", numerator: "blocked OR (outcome_unknown AND decision = 'DENY' AND NOT allowed) OR hasAny(codes, ['ungated_action', 'executed_after_deny'])",
 	},
 	{
 		name: "stale_grant_rejection_rate", kind: rate, source: operations,

@@ -7,6 +7,7 @@ import (
 
 	"github.com/backtrail/backtrail/internal/store"
 	"github.com/backtrail/backtrail/replay"
+	"github.com/backtrail/backtrail/schema"
 )
 
 // source is a set of rows that metrics count. Each row has a position.
@@ -21,7 +22,7 @@ type source struct {
 	gaps string
 }
 
-const outcome = "multiIf(executed, 'executed', blocked, 'blocked', 'no_execution')"
+const outcome = "multiIf(executed, 'executed', blocked, 'blocked', outcome_unknown, 'unknown', 'no_execution')"
 
 // exposures name which properties of the Rule of Two an operation had.
 var exposures = []string{"none", "untrusted", "sensitive", "untrusted+sensitive", "change", "untrusted+change", "sensitive+change", "untrusted+sensitive+change"}
@@ -92,10 +93,16 @@ var credentials = &source{
 
 // approvals has a row for each answer, with the last decision before it that asked for one.
 var approvals = &source{
-	from: `(SELECT position, time, principal, producer, passed, link FROM events WHERE event = 'approval' AND role = 'control') AS answer
-		ASOF LEFT JOIN (SELECT link AS asked_link, time AS asked, capability, policy_version FROM events
-			WHERE ` + decisionEvent + ` AND NOT shadow AND link != 0) AS question ON link = asked_link AND time >= asked`,
+	from: `(SELECT position, time, principal, producer, passed, link FROM ` + rare("event = 'approval' AND role = 'control'") + `) AS answer
+		ASOF LEFT JOIN (SELECT link AS asked_link, time AS asked, capability, policy_version FROM ` + rare(decisionEvent+" AND NOT shadow AND link != 0") +
+		`) AS question ON link = asked_link AND time >= asked`,
 	time: "time", dimensions: with(sender, map[string]string{"reviewer": "principal", "capability": "capability", "policy_version": "policy_version"}),
+}
+
+// rare is the SQL for the few events that meet a condition, whose other columns
+// are then read alone. A tombstone must pass the first filter to outrank its original.
+func rare(condition string) string {
+	return fmt.Sprintf("events PREWHERE (%s) OR erased = %d WHERE %[1]s", condition, schema.WhollyErased)
 }
 
 func with(base, more map[string]string) map[string]string {

@@ -22,7 +22,7 @@ type vocabulary struct {
 }
 
 var vocabularies = map[string]vocabulary{
-	"outcome":       {words: []string{"executed", "blocked", "no_execution"}},
+	"outcome":       {words: []string{"executed", "blocked", "unknown", "no_execution"}},
 	"blocked":       {words: []string{"true", "false"}},
 	"consequential": {words: []string{"true", "false"}},
 	"exposure":      {words: exposures},

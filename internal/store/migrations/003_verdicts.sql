@@ -29,6 +29,7 @@ CREATE TABLE IF NOT EXISTS verdicts (
     allowed               Bool CODEC(ZSTD(1)),
     executed              Bool CODEC(ZSTD(1)),
     blocked               Bool CODEC(ZSTD(1)),
+    outcome_unknown       Bool CODEC(ZSTD(1)),
     escalated             Bool CODEC(ZSTD(1)),
     scope_mismatch        Bool CODEC(ZSTD(1)),
     stale_grant           Bool CODEC(ZSTD(1)),

@@ -113,7 +113,7 @@ func (w *walk) outcomes(ctx context.Context, inRange string) ([]api.Outcome, err
 			listed bool
 		)
 		err := row.Scan(&o.OperationID, &o.Time, (*string)(&o.Operation), (*string)(&o.Resource), &o.Executed, &o.Blocked, &o.Consequential,
-			(*string)(&o.Decision), (*string)(&o.Principal), (*string)(&o.SessionID), &codes, &gaps, &listed)
+			(*string)(&o.Decision), (*string)(&o.Principal), (*string)(&o.SessionID), &codes, &gaps, &o.OutcomeUnknown, &listed)
 		for _, code := range codes {
 			o.Findings = append(o.Findings, replay.Code(code))
 		}
@@ -123,7 +123,7 @@ func (w *walk) outcomes(ctx context.Context, inRange string) ([]api.Outcome, err
 		delete(w.operations, o.OperationID)
 		return err
 	}, `SELECT operation_id, time, operation, resource, executed, blocked, consequential, decision, principal, session_id, codes, gaps,
-		toBool(`+inRange+`) FROM verdicts PREWHERE position IN (SELECT position FROM lookup WHERE key IN operations) ORDER BY time, position`,
+		outcome_unknown, toBool(`+inRange+`) FROM verdicts PREWHERE position IN (SELECT position FROM lookup WHERE key IN operations) ORDER BY time, position`,
 		store.Numbers("operations", keys))
 	for id := range w.operations {
 		message := fmt.Sprintf("the operation %s was reached, but has no stored verdict: explain it", id)

@@ -80,8 +80,11 @@ func (c *Cache) heldAll(keys []schema.Key, skim bool) (results [][]*schema.Recor
 
 // IsLong reports whether a key is that of a long session whose positions have been read.
 func (c *Cache) IsLong(key schema.Key) bool {
-	return key.Kind == schema.BySession && len(c.positions[c.view.HashKey(key)]) > c.Long
+	return key.Kind == schema.BySession && c.Size(key) > c.Long
 }
+
+// Size is the number of a session's records, once its positions have been read.
+func (c *Cache) Size(session schema.Key) int { return len(c.positions[c.view.HashKey(session)]) }
 
 // load looks up the keys that are not yet held.
 func (c *Cache) load(ctx context.Context, keys []schema.Key, skim bool) error {

@@ -1,69 +1,102 @@
 package source
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"iter"
+	"runtime"
 	"slices"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/backtrail/backtrail/replay"
 	"github.com/backtrail/backtrail/schema"
 )
 
-// Job is a piece of replay that reads from the source that it is given.
+// Job is a piece of replay that reads from the source that it is given. It may
+// also call [Cache.Held] and [Cache.IsLong].
 type Job func(replay.Skimmer) error
 
 var errAbandoned = errors.New("another replay has failed")
 
-// Together runs jobs in turns, never two at once. A job is paused when it asks
-// for a key that is not held, and when all are paused one round trip serves
-// them all. It stops at the first error.
+// Together runs jobs side by side. A job is paused when it asks for a key that is not
+// held, and when all are paused one round trip serves them all. It stops at the first error.
 func (c *Cache) Together(ctx context.Context, jobs []Job) error {
-	var failure error
-	waiting := make([]func() ([]schema.Key, bool), len(jobs))
+	turns := make([]*turn, len(jobs))
 	for i, job := range jobs {
-		resume, stop := iter.Pull(func(pause func([]schema.Key) bool) {
-			if err := job(turn{c, pause}); failure == nil {
-				failure = err
-			}
+		t := &turn{cache: c}
+		resume, stop := iter.Pull(func(pause func(request) bool) {
+			t.pause = pause
+			t.err = job(t)
 		})
 		defer stop()
-		waiting[i] = resume
+		turns[i], t.resume = t, resume
 	}
-	for len(waiting) > 0 && failure == nil {
-		var wanted []schema.Key
-		waiting = slices.DeleteFunc(waiting, func(resume func() ([]schema.Key, bool)) bool {
-			keys, paused := resume()
-			wanted = append(wanted, keys...)
-			return !paused
-		})
-		if failure == nil {
-			failure = c.load(ctx, wanted, true)
+	for len(turns) > 0 {
+		if err := takeTurns(turns); err != nil {
+			return err
+		}
+		turns = slices.DeleteFunc(turns, func(t *turn) bool { return !t.paused })
+		wanted := map[bool][]schema.Key{}
+		for _, t := range turns {
+			wanted[t.asked.skim] = append(wanted[t.asked.skim], t.asked.keys...)
+		}
+		for skim, keys := range wanted {
+			if err := c.load(ctx, keys, skim); err != nil {
+				return err
+			}
 		}
 	}
-	return failure
+	return nil
 }
 
-// turn is the source of one job.
+// takeTurns runs each job until it pauses or ends. The cache does not change meanwhile.
+func takeTurns(turns []*turn) error {
+	var group errgroup.Group
+	for some := range slices.Chunk(turns, len(turns)/runtime.GOMAXPROCS(0)+1) {
+		group.Go(func() (err error) {
+			for _, t := range some {
+				t.asked, t.paused = t.resume()
+				err = cmp.Or(err, t.err)
+			}
+			return err
+		})
+	}
+	return group.Wait()
+}
+
+type request struct {
+	keys []schema.Key
+	skim bool
+}
+
+// turn is one job, and its source.
 type turn struct {
-	cache *Cache
-	pause func([]schema.Key) bool
+	cache  *Cache
+	pause  func(request) bool
+	resume func() (request, bool)
+
+	paused bool
+	asked  request
+	err    error
 }
 
-func (t turn) Lookup(ctx context.Context, keys []schema.Key) ([][]*schema.Record, error) {
-	return t.lookup(ctx, keys, false)
+func (t *turn) Lookup(_ context.Context, keys []schema.Key) ([][]*schema.Record, error) {
+	return t.await(request{keys, false})
 }
 
-func (t turn) Skim(ctx context.Context, keys []schema.Key) ([][]*schema.Record, error) {
-	return t.lookup(ctx, keys, true)
+func (t *turn) Skim(_ context.Context, keys []schema.Key) ([][]*schema.Record, error) {
+	return t.await(request{keys, true})
 }
 
-func (t turn) lookup(ctx context.Context, keys []schema.Key, skim bool) ([][]*schema.Record, error) {
-	if results, all := t.cache.heldAll(keys, skim); all {
-		return results, nil
+func (t *turn) await(r request) ([][]*schema.Record, error) {
+	for {
+		if results, all := t.cache.heldAll(r.keys, r.skim); all {
+			return results, nil
+		}
+		if !t.pause(r) {
+			return nil, errAbandoned
+		}
 	}
-	if !t.pause(keys) {
-		return nil, errAbandoned
-	}
-	return t.cache.lookup(ctx, keys, skim)
 }

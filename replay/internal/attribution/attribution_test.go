@@ -64,7 +64,21 @@ func TestWhatCountsAsTheSameValue(t *testing.T) {
 		if got := suppliesDestination(weigh(`{"to":`+c.value+`}`, untrusted(c.text))[0]); got != c.want {
 			t.Errorf("%s in %q: got %v", c.value, c.text, got)
 		}
+		if c.want && !passes(`{"to":`+c.value+`}`, untrusted(c.text)) {
+			t.Errorf("the sieve misses %s in %q", c.value, c.text)
+		}
 	}
+	if passes(`{"to":"eve@example.org"}`, untrusted("write to al@example.org")) {
+		t.Error("the sieve passes everything")
+	}
+}
+
+func passes(arguments string, source Source) bool {
+	var sieve Sieve
+	var contents Print
+	sieve.Add(jsontext.Value(arguments), []string{"to"})
+	new(Cache).AddPrint(&contents, source.Content)
+	return sieve.Passes(&contents)
 }
 
 func TestWhichTrustedSourcesVouch(t *testing.T) {
@@ -169,6 +183,9 @@ func FuzzWeigh(f *testing.F) {
 		full := cache.Weigh(jsontext.Value(arguments), []string{"to"}, sources)
 		if suppliesDestination(quick[0]) != suppliesDestination(full[0]) {
 			t.Errorf("Destinations gave %+v, Weigh %+v", quick, full)
+		}
+		if len(quick[0].Matches) > 0 && !passes(arguments, sources[0]) {
+			t.Errorf("the sieve misses %+v", quick[0])
 		}
 		reversed := weigh(arguments, sources[1], sources[0])
 		if slices.Reverse(reversed); !reflect.DeepEqual(full, reversed) {

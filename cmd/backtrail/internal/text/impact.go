@@ -10,13 +10,15 @@ import (
 	"github.com/backtrail/backtrail/replay"
 )
 
-// Fate says what became of an operation. One that is neither may have lost its execution to an erasure.
-func Fate(executed, blocked bool) string {
+// Fate says what became of an operation.
+func Fate(executed, blocked, unknown bool) string {
 	switch {
 	case executed:
 		return "executed"
 	case blocked:
 		return "blocked"
+	case unknown:
+		return "may have been executed"
 	default:
 		return "no execution on record"
 	}
@@ -92,8 +94,8 @@ func impactSummary(s *api.ImpactSummary) string {
 }
 
 func paintedFate(o *api.Outcome) string {
-	switch fate := Fate(o.Executed, o.Blocked); {
-	case o.Executed && o.Consequential:
+	switch fate := Fate(o.Executed, o.Blocked, o.OutcomeUnknown); {
+	case (o.Executed || o.OutcomeUnknown) && o.Consequential:
 		return Warning.Paint(fate)
 	case o.Executed:
 		return fate + " (read)"
