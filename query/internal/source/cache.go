@@ -108,7 +108,7 @@ func (c *Cache) load(ctx context.Context, keys []schema.Key, skim bool) error {
 		return err
 	}
 	for i, key := range missing {
-		if _, held := c.found[key]; !held && !(skim && c.IsLong(key)) {
+		if _, held := c.found[key]; !held && (!skim || !c.IsLong(key)) {
 			c.found[key] = c.records.Having(key, found[hashed[i]])
 		}
 	}
