@@ -25,6 +25,8 @@ func (s *Store) IsWhole(ctx context.Context, from, to map[string]*Head) (bool, e
 			grown = append(grown, growth{before, head})
 		}
 	}
+	// Neighbours share granules, so each query then reads only its own part of a table.
+	slices.SortFunc(grown, func(a, b growth) int { return strings.Compare(a.to.Tenant, b.to.Tenant) })
 	const tenantsPerQuery = 100
 	for some := range slices.Chunk(grown, tenantsPerQuery) {
 		if whole, err := s.hasAllRows(ctx, some); !whole || err != nil {
