@@ -25,20 +25,6 @@ type Call struct {
 
 func (c Call) name() string { return CapID(cmp.Or(c.Tool, "unnamed_tool")) }
 
-func (c Call) arguments() jsontext.Value {
-	arguments := Canonical(c.Arguments)
-	if arguments.Kind() == '"' {
-		inner := jsontext.Value(strings.TrimSpace(plainText(arguments)))
-		if len(inner) == 0 || inner.IsValid() {
-			arguments = Canonical(inner)
-		}
-	}
-	if len(arguments) == 0 {
-		return jsontext.Value("{}")
-	}
-	return arguments
-}
-
 // Builder makes the events of tool calls. It is safe for concurrent use if its
 // warn function is.
 type Builder struct {
