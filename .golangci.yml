@@ -67,11 +67,12 @@ linters:
             - github.com/backtrail/backtrail/ingest
             - github.com/backtrail/backtrail/internal/bundle
             - github.com/backtrail/backtrail/internal/ledger
+            - github.com/backtrail/backtrail/internal/secrets
             - github.com/backtrail/backtrail/internal/store
             - github.com/backtrail/backtrail/internal/wire
             - github.com/backtrail/backtrail/schema
           deny:
-            - { pkg: github.com/backtrail/backtrail, desc: "the write path imports only schema, store, ledger, bundle and wire" }
+            - { pkg: github.com/backtrail/backtrail, desc: "the write path imports only schema, store, ledger, bundle, secrets and wire" }
         publish:
           list-mode: strict
           files: ["${base-path}/ingest/publish/**", "!$test"]
@@ -90,6 +91,7 @@ linters:
             - github.com/backtrail/backtrail/internal/figure
             - github.com/backtrail/backtrail/internal/ledger
             - github.com/backtrail/backtrail/internal/phrase
+            - github.com/backtrail/backtrail/internal/secrets
             - github.com/backtrail/backtrail/internal/store
             - github.com/backtrail/backtrail/internal/visible
             - github.com/backtrail/backtrail/query

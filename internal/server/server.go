@@ -45,6 +45,7 @@ var areas = []func(*Server){
 	(*Server).addPublish,
 	(*Server).addReceivers,
 	(*Server).addSearch,
+	(*Server).addSecrets,
 	(*Server).addReport,
 	(*Server).addStatus,
 	(*Server).addVerify,
