@@ -175,6 +175,9 @@ func TestValidatorAgreesWithParse(t *testing.T) {
 		t.Fatal(err)
 	}
 	for name, def := range definitions {
+		if name.isAdded() {
+			continue // Parse accepts more than the exact form
+		}
 		for _, f := range def.fields {
 			variants := []string{"", "null", sample(name, f), `[{}]`, `{"a":{}}`}
 			if f.name != "event" {

@@ -32,12 +32,19 @@ func Parse(data []byte) (Event, error) {
 		return nil, err
 	}
 	eventType, def := lookUp(name)
-	event, err := def.decode(data)
+	if eventType == TypeRefusal {
+		return parseRefusal(data)
+	}
+	return def.parse(eventType, data)
+}
+
+func (d *definition) parse(eventType Type, data []byte) (Event, error) {
+	event, err := d.decode(data)
 	if err != nil {
 		return nil, err
 	}
 	event.Common().Type = eventType
-	if err := def.settle(event); err != nil {
+	if err := d.settle(event); err != nil {
 		return nil, err
 	}
 	return event, nil

@@ -66,6 +66,7 @@ var (
 		TypeProvenance:        define[Provenance](anyRole, "id"),
 		TypeExecution:         define[Execution](anyRole, "operation_id"),
 		TypePostcondition:     define[Postcondition](anyRole, "operation_id"),
+		TypeRefusal:           define[Refusal](anyRole, "operation_id"),
 		TypeSecurityDecision:  define[SecurityDecision](controlOnly, "operation_id"),
 		TypePolicyPublished:   define[PolicyPublished](controlOnly),
 		TypePolicyActivated:   define[PolicyActivated](controlOnly),
@@ -110,8 +111,10 @@ func TypeNames() (names []string) {
 func lookUp(name string) (Type, *definition) {
 	trimmed := strings.TrimSpace(name)
 	folded := Type(strings.ToLower(trimmed))
-	// Equal lengths keep the folding to ASCII.
-	if def, known := definitions[folded]; known && len(folded) == len(trimmed) {
+	// Equal lengths keep the folding to ASCII. An added type is not folded,
+	// because stored rows hold its other spellings as they were written.
+	def, known := definitions[folded]
+	if known && len(folded) == len(trimmed) && (!folded.isAdded() || string(folded) == name) {
 		return folded, def
 	}
 	if trimmed == "" {

@@ -68,7 +68,7 @@ func least(name Type, changed, value string) string {
 }
 
 func TestEveryType(t *testing.T) {
-	if len(required) != len(definitions) {
+	if len(required)+1 != len(definitions) { // TypeRefusal has a test of its own
 		t.Fatalf("%d types are defined, and %d are expected", len(definitions), len(required))
 	}
 	for name, needs := range required {
