@@ -1,21 +1,25 @@
 package toolset
 
 import (
-	"strings"
-
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/backtrail/backtrail/ingest/internal/payload"
 )
 
 func (c Call) arguments() jsontext.Value {
-	arguments := Canonical(c.Arguments)
-	if arguments.Kind() == '"' {
-		inner := jsontext.Value(strings.TrimSpace(plainText(arguments)))
-		if len(inner) == 0 || inner.IsValid() {
-			arguments = Canonical(inner)
-		}
-	}
-	if len(arguments) == 0 {
-		return jsontext.Value("{}")
-	}
+	arguments, _ := c.readArguments()
 	return arguments
+}
+
+// readArguments returns the arguments, and the members to add to their action:
+// "content_truncated" if part of them is missing or was not understood.
+func (c Call) readArguments() (arguments, extra jsontext.Value) {
+	arguments, cut := payload.Arguments(c.Arguments)
+	if len(arguments) == 0 {
+		arguments = jsontext.Value("{}")
+	}
+	if cut {
+		extra = jsontext.Value(`{"content_truncated":{}}`)
+	}
+	return arguments, extra
 }

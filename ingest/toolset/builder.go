@@ -50,9 +50,10 @@ func (b *Builder) Warnf(format string, args ...any) { b.warn(fmt.Sprintf(format,
 // Action returns the node of a call. The caller adds its ID, OperationID,
 // SessionID and parents.
 func (b *Builder) Action(call Call) *schema.Provenance {
-	tool, arguments := b.lookup(call.name()), call.arguments()
+	tool := b.lookup(call.name())
+	arguments, extra := call.readArguments()
 	return &schema.Provenance{
-		Envelope:          schema.Envelope{Content: arguments},
+		Envelope:          schema.Envelope{Content: arguments, Extra: extra},
 		Kind:              schema.KindAction,
 		Operation:         call.name(),
 		Resource:          destination(arguments, tool.DestinationFields),
