@@ -1,0 +1,175 @@
+package conversation
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/backtrail/backtrail/ingest/toolset"
+	"github.com/backtrail/backtrail/schema"
+)
+
+// call is a tool call that was emitted.
+type call struct {
+	callID, tool string
+	// number names the call among those of a numbered style.
+	number            string
+	operation, action string
+	session           string
+	time              time.Time
+	// digest tells a log's repeat of the call from another call that has its CallID.
+	digest string
+	uses   int
+	// result is the node of what it will return, less the content.
+	result *schema.Provenance
+
+	batch     int
+	answered  bool
+	delegated bool
+}
+
+func (e *Emitter) call() {
+	asked := toolset.Call{Tool: e.step.Tool, Arguments: e.Secrets.JSON(e.step.Content)}
+	action, more, result := e.classify(asked)
+	c := &call{callID: e.step.CallID, tool: e.step.Tool, session: e.step.Session, result: result}
+	c.digest = shortDigest(fmt.Sprint(e.step.ID, e.step.Agent, e.step.Setting, action.Operation, string(action.Content)))
+	if !e.name(c) {
+		return
+	}
+	action.OperationID, action.DerivedFrom = c.operation, []string{e.cause()}
+	e.add(c.action, action, more)
+	c.time = e.thread.clock
+	e.open.add(c)
+}
+
+// classify returns a call's action and, less its content, its result.
+func (e *Emitter) classify(asked toolset.Call) (action *schema.Provenance, more extra, result *schema.Provenance) {
+	more.Setting = e.step.Setting.capped()
+	if e.Style.QuotesArguments {
+		return e.Tools.Action(asked), more, e.Tools.Result(asked, nil)
+	}
+	class := e.Tools.Classify(e.Style.Agent, asked)
+	action = toolset.NewBuilder(nil, nil).Action(asked)
+	action.Effect, action.DestinationFields, action.DataClass = class.Effect, class.DestinationFields, class.Sends
+	action.Resource, more.Destinations = toolset.CapID(class.Resource), class.Destinations
+	return action, more, &schema.Provenance{
+		Kind: schema.KindSource, TrustClass: class.TrustClass, DataClass: class.DataClass,
+		SourceID: toolset.CapID(cmp.Or(class.Origin, action.Operation+"#"+shortDigest(string(action.Content)))),
+	}
+}
+
+func (s Setting) capped() Setting {
+	return Setting{toolset.CapID(s.Folder), toolset.CapID(s.Branch), toolset.CapID(s.Model), toolset.CapID(s.PermissionMode)}
+}
+
+// name gives a call its ids. It returns false if the log has given the call before.
+func (e *Emitter) name(c *call) bool {
+	if e.Style.Numbered || c.callID == "" {
+		c.number = e.count("call")
+		c.operation = e.id("call", c.number)
+		c.action = c.operation
+		return true
+	}
+	name := c.session + "/" + c.callID
+	earlier := e.calls[name]
+	if earlier != nil && earlier.digest == c.digest {
+		return false
+	}
+	e.calls[name] = c
+	switch {
+	case e.Style.Via != "":
+		// Two records of one call may differ, as a hook's do when another hook rewrites the arguments.
+		c.operation, c.action = toolset.CapID(name), toolset.CapID(e.prefix()+c.callID+"-"+c.digest)
+		if earlier != nil {
+			earlier.answered = true
+		}
+		return true
+	case earlier != nil:
+		c.uses = earlier.uses + 1
+		name += "#" + strconv.Itoa(c.uses+1)
+	}
+	c.operation, c.action = toolset.CapID(name), toolset.CapID(name)
+	return true
+}
+
+// cause returns an action's parent: the current turn, or a new one if anything came in.
+func (e *Emitter) cause() string {
+	if e.Style.Via != "" {
+		return e.context()
+	}
+	if t := e.thread; t.lastTurn == "" || len(t.inputs) > 0 && !t.continues(e.step) {
+		e.turn(e.nextID("turn"), nil)
+	}
+	e.thread.reply = e.step.Reply
+	return e.thread.lastTurn
+}
+
+// partID returns the id of one of a call's other events.
+func (e *Emitter) partID(c *call, label string) string {
+	if c.number != "" {
+		return e.id(label, c.number)
+	}
+	return toolset.CapID(c.action + "/" + label)
+}
+
+var (
+	statuses = map[Outcome]schema.ExecutionStatus{
+		Succeeded: schema.ExecutionSucceeded, Failed: schema.ExecutionFailed, Started: schema.ExecutionUnknown,
+	}
+	refusers = map[Outcome]string{RefusedByPerson: "person", RefusedByHook: "hook", RefusedByPolicy: "policy"}
+)
+
+func (e *Emitter) result() {
+	c := e.open.answer(e.step.CallID, e.step.Tool)
+	if c == nil {
+		id := e.source("other", "", schema.TrustUnknown)
+		e.Tools.Warnf("%q is a tool result that answers no call: it is kept as a source of unknown trust", id)
+		return
+	}
+	status, executed := statuses[e.step.Outcome]
+	switch by := refusers[e.step.Outcome]; {
+	case executed:
+		execution := &schema.Execution{Envelope: schema.Envelope{OperationID: c.operation}, Status: status}
+		e.add(e.partID(c, "execution"), execution, extra{})
+		e.input(e.partID(c, "result"), e.returned(c))
+	case by != "":
+		refusal := &schema.Refusal{By: by}
+		refusal.OperationID, refusal.Content = c.operation, e.Secrets.JSON(e.step.Content)
+		e.add(e.partID(c, "refusal"), refusal, extra{})
+	case e.step.Content != nil:
+		e.input(e.partID(c, "notice"), e.message("notice", c.action))
+	}
+	c.result = nil
+}
+
+// returned returns the node of what an executed call gave the model.
+func (e *Emitter) returned(c *call) *schema.Provenance {
+	if e.step.Subagent != "" {
+		e.delegate(c)
+		return e.message("report", c.action, e.subagent().history())
+	}
+	node, redact := c.result, e.Secrets.JSON
+	if node.DataClass == schema.DataSecret {
+		redact = e.Secrets.SecretFile
+	}
+	node.DerivedFrom, node.Content, node.ContentHash = []string{c.action}, toolset.Canonical(redact(e.step.Content)), ""
+	if node.Content != nil || e.Style.QuotesArguments {
+		node.ContentHash = toolset.Hash(node.Content)
+	}
+	return node
+}
+
+// delegate links a call to the subagent that it started. The link has the
+// call's time, however late the log names the subagent.
+func (e *Emitter) delegate(c *call) {
+	if c == nil || c.delegated {
+		return
+	}
+	c.delegated = true
+	link := &schema.Provenance{Kind: schema.KindMessage, DerivedFrom: []string{c.action}, Joins: []string{e.subagent().tasks()}}
+	now, clock := e.step.Time, e.thread.clock
+	e.step.Time, e.thread.clock = c.time, time.Time{}
+	e.add(e.partID(c, "delegation"), link, extra{})
+	e.step.Time, e.thread.clock = now, clock
+}
