@@ -15,29 +15,50 @@ import (
 )
 
 func (a *app) importCommand() *cobra.Command {
-	var sender api.Sender
+	var (
+		sender  api.Sender
+		secrets files.Secrets
+	)
 	cmd := &cobra.Command{
 		Use:   "import PATH...",
-		Short: "Store events, agent transcripts, OPA decision logs or OTLP traces from files",
-		Long: `Store the events in files, folders or standard input (-). The command ends once they
-can all be queried. Importing the same files again stores nothing new.
+		Short: "Store agents' logs, transcripts, traces, gates' decisions or events from files",
+		Long: `Store what is in files, folders or standard input (-). Each format is known by its
+content: the logs of Claude Code, Codex and Gemini CLI, frameworks' transcripts, OTLP
+traces, the decision logs of OPA and Cerbos, and Backtrail's own events.
+
+The command ends once all can be queried. Importing the same files again stores only
+what they have gained.
 
 A line that is not a valid event is reported and quarantined, its neighbours are
 stored, and the exit status is 1.`,
-		Example: "  backtrail import events.jsonl\n  backtrail import runs/ --tools tools.yaml",
+		Example: "  backtrail import ~/.claude/projects\n  backtrail import events.jsonl\n  backtrail import runs/ --tools tools.yaml",
 		Args:    cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, paths []string) error {
 			in, err := a.openInput(paths)
 			if err != nil {
 				return err
 			}
+			in.options.Secrets = secrets
 			return a.runImport(cmd.Context(), in, sender)
 		},
 	}
 	addTools(cmd)
+	addSecrets(cmd, &secrets)
 	addRole(cmd, &sender.Role, "publish as this `role`: control (the default, unless the token has another) or runtime")
 	cmd.Flags().StringVar(&sender.Producer, "producer", "", "publish as this `producer` (default \"import\", or the token's)")
 	return cmd
+}
+
+// addSecrets adds --secrets.
+func addSecrets(cmd *cobra.Command, choice *files.Secrets) {
+	const usage = "`redact|keep` keys, tokens and passwords (by default they are kept only in events, plain transcripts, traces and OPA's logs)"
+	cmd.Flags().Func("secrets", usage, func(typed string) error {
+		if *choice = files.Secrets(strings.ToLower(typed)); *choice != files.RedactSecrets && *choice != files.KeepSecrets {
+			return fmt.Errorf("the choice is %s or %s", files.RedactSecrets, files.KeepSecrets)
+		}
+		return nil
+	})
+	_ = cmd.RegisterFlagCompletionFunc("secrets", cobra.FixedCompletions([]string{"redact", "keep"}, cobra.ShellCompDirectiveNoFileComp))
 }
 
 // addRole adds --role.
@@ -56,6 +77,11 @@ func (a *app) runImport(ctx context.Context, in *input, sender api.Sender) error
 	if err != nil {
 		return err
 	}
+	if in.options.Secrets != files.KeepSecrets {
+		if in.options.SecretsKey, err = c.SecretsKey(ctx); err != nil {
+			return err
+		}
+	}
 	in.options.SkipValidation = true // the server judges them
 	job := importer.Importer{Client: c, Sender: sender, Refused: in.refused, Warn: in.options.Warn}
 	result, err := job.Run(ctx, files.NewReader(in.options), in.paths)
@@ -67,12 +93,13 @@ func (a *app) runImport(ctx context.Context, in *input, sender api.Sender) error
 		return err
 	}
 	err = a.print(result, func() error {
-		return a.printf("Stored %s from %s; %s, %s rejected.\n", plural(result.Stored, "event"), plural(len(in.paths), "file"),
+		return a.printf("%sStored %s from %s; %s, %s rejected.\n", foundLine(result.Found), plural(result.Stored, "event"), plural(len(in.paths), "file"),
 			plural(result.Duplicates, "duplicate"), humanize.Comma(int64(result.Rejected)))
 	})
 	if result.Reclassified > 0 {
-		a.notef("Warning: the tools file was not applied to %s, stored earlier with other classes. The ledger\n"+
-			"cannot replace an event. To see these runs under the new classes, import them with another --tenant.", plural(result.Reclassified, "event"))
+		a.notef("Warning: the converter or the tools file was not applied to %s, stored earlier with other classes,\n"+
+			"by another version or with other --secrets. The ledger cannot replace an event. To see these runs as they\n"+
+			"are read now, import them with another --tenant.", plural(result.Reclassified, "event"))
 	}
 	if sender.Role == "" && result.Role == schema.Runtime {
 		a.notef("The token's role is runtime, so control events among these have no authority.")
@@ -86,6 +113,21 @@ func (a *app) runImport(ctx context.Context, in *input, sender api.Sender) error
 	return err
 }
 
+// foundLine says what the files held, unless that was only Backtrail's own events.
+func foundLine(found importer.Found) string {
+	var formats []string
+	for _, format := range found.Formats {
+		formats = append(formats, fmt.Sprintf("%s (%s)", format.Name, plural(format.Files, "file")))
+	}
+	switch {
+	case found.Sessions > 0:
+		return fmt.Sprintf("Read %s: %s with %s.\n", strings.Join(formats, ", "), plural(found.Sessions, "session"), plural(found.Calls, "tool call"))
+	case len(formats) > 1 || len(formats) == 1 && found.Formats[0].Name != "events":
+		return fmt.Sprintf("Read %s.\n", strings.Join(formats, ", "))
+	}
+	return ""
+}
+
 func (a *app) suggestAfterImport(result importer.Result) {
 	var next []string
 	if strings.HasPrefix(result.Example, "-") {
@@ -96,7 +138,7 @@ func (a *app) suggestAfterImport(result importer.Result) {
 	if result.Stored+result.Duplicates > 0 {
 		next = append(next, a.suggestion("findings"))
 	}
-	if result.Rejected > 0 {
+	if result.Quarantined > 0 {
 		next = append(next, a.suggestion("quarantine"))
 	}
 	if len(next) > 0 {

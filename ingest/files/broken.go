@@ -8,6 +8,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/backtrail/backtrail/ingest/internal/agentlog"
 )
 
 var (
@@ -72,7 +74,7 @@ func (s *splitter) isRecordAt(start int) bool {
 	}
 	size, _ := s.scanObject(start)
 	object := s.data[start : start+size]
-	if size > 0 && isJSON(object) && recognise(object).importable() {
+	if size > 0 && isJSON(object) && (recognise(object).importable() || agentlog.Recognize(agentlog.ObjectOf(object)) != nil) {
 		return true
 	}
 	s.wasted += int64(size)

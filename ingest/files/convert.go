@@ -4,6 +4,7 @@ import (
 	"errors"
 	"unicode/utf8"
 
+	"github.com/backtrail/backtrail/ingest/internal/cerbos"
 	"github.com/backtrail/backtrail/ingest/opa"
 	"github.com/backtrail/backtrail/ingest/otlp"
 	"github.com/backtrail/backtrail/ingest/transcript"
@@ -12,48 +13,60 @@ import (
 // notImportable ends the refusal of an export.
 const notImportable = "which cannot be imported: its events would lose their roles, producers and times of receipt; import the producers' own files"
 
-// convert yields the items of one record, and reports whether to go on.
-func (r *Reader) convert(rec record, yield func(Item) bool) bool {
-	if rec.err != nil {
-		return yield(r.native(rec))
-	}
-	kind := recognise(rec.data)
-	if kind == nativeEvent {
-		for _, nearMiss := range r.spelling.Check(rec.data) {
-			r.warn(nearMiss)
-		}
-		return yield(r.native(rec))
-	}
-	if kind == ledgerEntry {
-		return yield(r.native(record{line: rec.line, err: errors.New("this is a line of a Backtrail export, " + notImportable)}))
-	}
-	var events [][]byte
-	var refusedParts []error
-	switch rec.err = checkText(rec); {
+// convert yields the items of a record that stands alone, as a line of an agent's log does not.
+func (f *file) convert(kind format, rec record) {
+	switch {
 	case rec.err != nil:
-	case kind == agentTranscript:
-		events, rec.err = transcript.Convert(rec.data, stem(r.path), r.tools)
-	case kind == opaLog:
-		events, rec.err = r.convertOPA(rec.data)
-	case kind == otlpTraces:
-		events, refusedParts, rec.err = r.convertOTLP(rec.data)
-	case kind == loneMessage:
-		rec.err = errors.New(`"event" is required; if this is a chat message, put its transcript's messages in {"messages": [...]}`)
+	case kind == nativeEvent:
+		f.event(rec)
+	case kind == ledgerEntry:
+		rec = record{line: rec.line, err: errors.New("this is a line of a Backtrail export, " + notImportable)}
 	default:
-		rec.err = errors.New(`"event" is required, or "messages" for a transcript, "decision_id" for an OPA decision or "resourceSpans" for OTLP`)
+		if rec.err = checkText(rec); rec.err == nil {
+			rec.err = f.convertForeign(kind, rec)
+		}
 	}
+	if rec.err != nil {
+		f.refuse(rec)
+	}
+}
+
+func (f *file) event(rec record) {
+	for _, nearMiss := range f.spelling.Check(rec.data) {
+		f.warn(nearMiss)
+	}
+	rec.data = f.redactorIfAsked().JSON(rec.data)
+	item := f.native(rec)
+	item.Format = "events"
+	f.send(item)
+}
+
+func (f *file) convertForeign(kind format, rec record) error {
+	switch kind {
+	case agentTranscript:
+		events, err := transcript.Convert(rec.data, stem(f.path), f.tools)
+		f.sendEvents(rec.line, "transcripts", true, events)
+		return err
+	case opaLog:
+		return f.convertOPA(rec)
+	case cerbosLog:
+		f.convertCerbos(rec)
+		return nil
+	case otlpTraces:
+		return f.convertOTLP(rec)
+	}
+	if recognise(rec.data) == loneMessage {
+		return errors.New(`"event" is required; if this is a chat message, put its transcript's messages in {"messages": [...]}`)
+	}
+	return errors.New(`"event" is required, or "messages" for a transcript, "decision_id" for an OPA decision or "resourceSpans" for OTLP`)
+}
+
+func (f *file) sendEvents(line int, format string, classified bool, events [][]byte) {
 	for _, event := range events {
-		item := r.native(record{line: rec.line, data: event})
-		if item.Classified = kind != opaLog; !yield(item) {
-			return false
-		}
+		item := f.native(record{line: line, data: event})
+		item.Format, item.Classified = format, classified
+		f.send(item)
 	}
-	for _, err := range refusedParts {
-		if !yield(r.native(record{line: rec.line, err: err})) {
-			return false
-		}
-	}
-	return rec.err == nil || yield(r.native(rec))
 }
 
 // checkText finds what a converter would word badly, or repair unseen.
@@ -67,24 +80,41 @@ func checkText(rec record) error {
 	return syntaxError(rec.line, rec.data)
 }
 
-func (r *Reader) convertOPA(object []byte) ([][]byte, error) {
-	event, err := r.options.OPA.Convert(object)
+func (f *file) convertOPA(rec record) error {
+	event, err := f.options.OPA.Convert(rec.data)
 	if errors.Is(err, opa.ErrNotDecision) {
-		r.passedOver.logLines++
-		return nil, nil
+		f.passedOver["lines of OPA's log that are not decisions"]++
+		return nil
 	}
-	if err != nil {
-		return nil, err
+	if err == nil {
+		f.sendEvents(rec.line, "OPA", false, [][]byte{f.redactorIfAsked().JSON(event)})
 	}
-	return [][]byte{event}, nil
+	return err
 }
 
-func (r *Reader) convertOTLP(object []byte) (events [][]byte, refusedSpans []error, err error) {
-	traces, err := otlp.DecodeJSON(object)
-	if err != nil {
-		return nil, nil, err
+// convertCerbos quarantines nothing, since a refused entry still has its secrets.
+func (f *file) convertCerbos(rec record) {
+	events, err := cerbos.Convert(f.redactor.JSON(rec.data))
+	f.sendEvents(rec.line, "Cerbos", false, events)
+	if errors.Is(err, cerbos.ErrNotDecision) {
+		f.passedOver["entries of Cerbos's log that are not decisions"]++
+	} else if err != nil {
+		f.refuse(record{line: rec.line, err: err})
 	}
-	result := r.options.OTLP.Convert(traces, r.tools)
-	r.passedOver.spans += result.Ignored
-	return result.Events, result.Rejected, nil
+}
+
+func (f *file) convertOTLP(rec record) error {
+	traces, err := otlp.DecodeJSON(f.redactorIfAsked().JSON(rec.data))
+	if err != nil {
+		return err
+	}
+	result := f.options.OTLP.Convert(traces, f.tools)
+	if result.Ignored > 0 {
+		f.passedOver["spans that are not about an agent"] += result.Ignored
+	}
+	f.sendEvents(rec.line, "OTLP traces", true, result.Events)
+	for _, err := range result.Rejected {
+		f.refuse(record{line: rec.line, err: err})
+	}
+	return nil
 }

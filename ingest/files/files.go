@@ -2,13 +2,12 @@
 //
 // A file may be gzipped, in UTF-8, or in UTF-16 or UTF-32 with a byte-order mark. It holds
 // JSON objects: one a line, in an array, pretty-printed or run together. Each
-// object is an event, an agent transcript, an OPA decision or an OTLP trace
-// request. Files are streamed, and a broken object never costs its neighbours.
+// object is an event, a line of a coding agent's log, an agent transcript, a
+// gate's decision or an OTLP request. Files are streamed, and a broken object never costs its neighbours.
 package files
 
 import (
 	"cmp"
-	"fmt"
 	"io"
 	"iter"
 	"os"
@@ -33,6 +32,8 @@ type Item struct {
 	Err error
 	// Classified is set for an event of a transcript or a trace, in which the tools file has a part.
 	Classified bool
+	// Format names what the item was read from, such as "Claude Code". It is empty if that is not known.
+	Format string
 }
 
 // ReadError is the Err of a last [Item] when the input could not be read to its
@@ -50,6 +51,16 @@ type Warning struct {
 	Message string
 }
 
+// Secrets says what becomes of keys, tokens and passwords. The zero value replaces
+// them in the logs of coding agents, frameworks and Cerbos, and keeps them in the other formats.
+type Secrets string
+
+// The choices for all formats.
+const (
+	RedactSecrets Secrets = "redact"
+	KeepSecrets   Secrets = "keep"
+)
+
 // Options configures a [Reader]. Every field may be left out.
 type Options struct {
 	// Channel is where the events are bound. Only its tenant matters.
@@ -62,6 +73,9 @@ type Options struct {
 	// OPA and OTLP say where an event's fields are in those formats.
 	OPA  opa.Mapping
 	OTLP otlp.Mapping
+	// Secrets are replaced by fingerprints under SecretsKey, the tenant's. Without a key all are kept.
+	Secrets    Secrets
+	SecretsKey []byte
 	// Stdin is read for the path [Stdin]. It is os.Stdin by default.
 	Stdin io.Reader
 	// Warn is called for each warning.
@@ -76,14 +90,10 @@ type Reader struct {
 	options Options
 	tools   *toolset.Builder
 	// path and line are those of the object being converted.
-	path       string
-	line       int
-	passedOver passedOver
-	spelling   schema.SpellChecker
+	path     string
+	line     int
+	spelling schema.SpellChecker
 }
-
-// passedOver counts what a file holds that is neither an event nor an error.
-type passedOver struct{ logLines, spans int }
 
 // NewReader returns a Reader. It is not safe for concurrent use.
 func NewReader(options Options) *Reader {
@@ -112,23 +122,13 @@ func (r *Reader) File(path string) iter.Seq[Item] {
 // Read is [Reader.File] for content that is already open.
 func (r *Reader) Read(path string, in io.Reader) iter.Seq[Item] {
 	return func(yield func(Item) bool) {
-		r.passedOver = passedOver{}
-		empty := true
+		f := newFile(r, yield)
 		for rec := range r.records(path, in) {
-			if empty = false; !r.convert(rec, yield) {
+			if f.add(rec); f.stopped {
 				return
 			}
 		}
-		r.path, r.line = path, 1
-		if empty {
-			r.warn("the file holds no objects")
-		}
-		if n := r.passedOver.logLines; n > 0 {
-			r.warn(fmt.Sprintf("lines of OPA's log that are not decisions were passed over: %d", n))
-		}
-		if n := r.passedOver.spans; n > 0 {
-			r.warn(fmt.Sprintf("spans that are not about an agent were passed over: %d", n))
-		}
+		f.finish(path)
 	}
 }
 

@@ -30,6 +30,9 @@ type Listing struct {
 var notData = regexp.MustCompile(`(?i)~$|^(licen[cs]e|readme|notice|copying|changelog|makefile)(\.txt)?$|^thumbs\.db$|` +
 	`\.(md|rst|bib|cff|pdf|html?|png|jpe?g|gif|svg|ya?ml|toml|ini|go|py|sh|js|ts|rego|cedar|cedarschema|swp)$`)
 
+// besideLogs matches the paths of what coding agents keep beside their logs: indexes, settings and copies of long output.
+var besideLogs = regexp.MustCompile(`(^|/)(sessions-index\.json|agent-[^/]+\.meta\.json|[0-9a-f-]{36}/tool-(results|outputs)|[0-9a-f]{64}/(logs\.json|shell_history))$`)
+
 // Find lists the files under paths, which are files, folders or [Stdin]. A
 // folder is walked in sorted order, following links. A file that is named is
 // always listed. It is an error if a path or a folder cannot be read, or if a
@@ -74,7 +77,7 @@ func (f *finder) add(path string, named bool) error {
 		return nil
 	}
 	name := filepath.Base(path)
-	if !named && (strings.HasPrefix(name, ".") || name == "__MACOSX") {
+	if !named && (strings.HasPrefix(name, ".") || name == "__MACOSX" || besideLogs.MatchString(filepath.ToSlash(path))) {
 		f.Skipped = append(f.Skipped, path)
 		return nil
 	}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/backtrail/backtrail/ingest/internal/cerbos"
 	"github.com/backtrail/backtrail/ingest/opa"
 )
 
@@ -15,17 +16,20 @@ const (
 	unknownFormat format = iota
 	loneMessage
 	ledgerEntry
+	cerbosLog
 	opaLog
 	otlpTraces
 	agentTranscript
 	nativeEvent
 )
 
-func (f format) importable() bool { return f >= opaLog }
+func (f format) importable() bool { return f >= cerbosLog }
+
+func startsAsEvent(object []byte) bool { return bytes.HasPrefix(object, []byte(`{"event":"`)) }
 
 // recognise tells an object's format from the names of its members.
 func recognise(object []byte) format {
-	if bytes.HasPrefix(object, []byte(`{"event":"`)) {
+	if startsAsEvent(object) {
 		return nativeEvent
 	}
 	decoder := jsontext.NewDecoder(bytes.NewBuffer(object), syntaxOnly)
@@ -58,6 +62,9 @@ func recognise(object []byte) format {
 	// An export wraps each event in where and when it was stored.
 	if placed == 3 && (found == nativeEvent || !found.importable()) {
 		return ledgerEntry
+	}
+	if found == unknownFormat && cerbos.Recognize(object) {
+		return cerbosLog
 	}
 	if found == unknownFormat && opa.Recognize(object) {
 		return opaLog

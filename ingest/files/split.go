@@ -13,6 +13,8 @@ import (
 // maxRecordBytes bounds one object, and so the memory that a file can take.
 const maxRecordBytes = 64 << 20
 
+var errOpenArray = errors.New(`the array has no closing "]": the file may be truncated`)
+
 // record is one object of a file, or one stretch of it that is broken.
 type record struct {
 	line int
@@ -66,7 +68,7 @@ func split(in io.Reader) iter.Seq[record] {
 		if err := s.failure(); err != nil {
 			yield(record{line: s.line, err: &ReadError{err}})
 		} else if s.openArrays > 0 && last.err == nil {
-			yield(record{line: s.line, err: errors.New(`the array has no closing "]": the file may be truncated`)})
+			yield(record{line: s.line, err: errOpenArray})
 		}
 	}
 }

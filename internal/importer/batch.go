@@ -5,6 +5,7 @@ import (
 	"iter"
 
 	"github.com/backtrail/backtrail/ingest/files"
+	"github.com/backtrail/backtrail/internal/secrets"
 	"github.com/backtrail/backtrail/internal/wire"
 	"github.com/backtrail/backtrail/query/client"
 )
@@ -30,6 +31,7 @@ func eventsOf(reader *files.Reader, paths []string, starts *starts) iter.Seq[eve
 		for _, path := range paths {
 			origin, number := fileOrigin, 0
 			for item := range reader.File(path) {
+				item.Bytes = withConverter(item)
 				if !yield(event{item, origin}) {
 					return
 				}
@@ -61,8 +63,10 @@ func (b *batch) add(e event) {
 		b.unsendable = append(b.unsendable, e.Item)
 		return
 	}
-	if len(b.parts) == 0 || e.origin == fileOrigin || e.Classified != b.parts[len(b.parts)-1].Classified {
-		b.parts, b.items = append(b.parts, client.Part{Origin: e.origin, Classified: e.Classified}), append(b.items, nil)
+	// The server leaves out what it has stored as another tools file, converter or choice of secrets read it.
+	converted := e.Classified || secrets.Holds(e.Bytes)
+	if len(b.parts) == 0 || e.origin == fileOrigin || converted != b.parts[len(b.parts)-1].Classified {
+		b.parts, b.items = append(b.parts, client.Part{Origin: e.origin, Classified: converted}), append(b.items, nil)
 	}
 	last := len(b.parts) - 1
 	b.parts[last].Lines = append(append(b.parts[last].Lines, e.Bytes...), '\n')

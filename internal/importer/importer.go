@@ -10,7 +10,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"iter"
 
 	"github.com/backtrail/backtrail/ingest/files"
 	"github.com/backtrail/backtrail/query/api"
@@ -23,9 +22,13 @@ type Result struct {
 	Stored     uint64 `json:"stored"`
 	Duplicates uint64 `json:"duplicates"`
 	Rejected   uint64 `json:"rejected"`
-	// Reclassified counts the duplicates that were stored under another tools file, whose classes stand.
+	// Reclassified counts the duplicates that were stored under another tools file,
+	// converter or choice of secrets. The stored ones stand.
 	Reclassified uint64 `json:"reclassified,omitzero"`
+	Found
 
+	// Quarantined counts the rejected that were kept.
+	Quarantined uint64 `json:"-"`
 	// Role is the one that they were published with.
 	Role schema.Role `json:"-"`
 	// Example is an operation worth explaining, if there was one.
@@ -41,8 +44,8 @@ type Importer struct {
 	// Warn, if set, is told of files whose first events are taken for another's.
 	Warn func(files.Warning)
 
-	result  Result
-	example example
+	result Result
+	census *census
 }
 
 // Run reads the files while it sends them, and returns once their events are
@@ -50,12 +53,13 @@ type Importer struct {
 func (im *Importer) Run(ctx context.Context, reader *files.Reader, paths []string) (Result, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
+	im.census = newCensus()
 	for b := range batches(ctx, eventsOf(reader, paths, newStarts(im.Warn))) {
 		if err := im.send(ctx, b); err != nil {
 			return im.result, err
 		}
 	}
-	im.result.Example = im.example.operation
+	im.result.Found, im.result.Example = im.census.Found, im.census.example
 	return im.result, cmp.Or(ctx.Err(), im.Client.Settle(ctx))
 }
 
@@ -78,6 +82,7 @@ func (im *Importer) send(ctx context.Context, b *batch) error {
 	im.result.Stored += *outcome.Stored
 	im.result.Duplicates += *outcome.Duplicates
 	im.result.Rejected += outcome.Rejected
+	im.result.Quarantined += outcome.Rejected
 	im.result.Reclassified += outcome.Reclassified
 	for _, rejection := range outcome.Rejections {
 		if rejection.Part < 0 || rejection.Part >= len(b.items) || rejection.Line < 1 || rejection.Line > len(b.items[rejection.Part]) {
@@ -87,44 +92,10 @@ func (im *Importer) send(ctx context.Context, b *batch) error {
 		item.Err = cmp.Or(item.Err, errors.New(rejection.Reason))
 		im.Refused(*item)
 	}
-	im.example.consider(b, schema.Channel{Tenant: outcome.Tenant})
+	for _, part := range b.items {
+		for _, item := range part {
+			im.census.add(item)
+		}
+	}
 	return nil
-}
-
-// example looks through the first events for an operation that shows what explain can do.
-type example struct {
-	operation    string
-	rank, looked int
-}
-
-func (e *example) consider(b *batch, channel schema.Channel) {
-	const enough, best = 2000, 3
-	for item := range b.all() {
-		if e.looked++; e.looked > enough || e.rank == best {
-			return
-		}
-		event, err := channel.Parse(item.Bytes)
-		if err != nil || event.Common().OperationID == "" {
-			continue
-		}
-		rank := 1
-		if node, ok := event.(*schema.Provenance); ok && node.Kind == schema.KindAction && node.Effect != schema.EffectRead {
-			rank = 2 + min(len(node.DestinationFields), 1)
-		}
-		if rank > e.rank {
-			e.operation, e.rank = event.Common().OperationID, rank
-		}
-	}
-}
-
-func (b *batch) all() iter.Seq[files.Item] {
-	return func(yield func(files.Item) bool) {
-		for _, part := range b.items {
-			for _, item := range part {
-				if !yield(item) {
-					return
-				}
-			}
-		}
-	}
 }

@@ -80,7 +80,7 @@ func (d *delivery) add(number int, event []byte, fault error) error {
 // send returns once the stream has synced every event, valid or not, or with
 // wait once they can be read.
 func (d *delivery) send(ctx context.Context, wait bool) (*api.Published, error) {
-	reclassified, err := d.dropReclassified(ctx)
+	reclassified, err := d.dropRepeats(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -111,8 +111,8 @@ func (d *delivery) send(ctx context.Context, wait bool) (*api.Published, error) 
 	return outcome, nil
 }
 
-// dropReclassified takes from the classified parts what is stored under other classes.
-func (d *delivery) dropReclassified(ctx context.Context) (dropped uint64, _ error) {
+// dropRepeats takes from the classified parts what is stored in other bytes, and counts the reclassified among it.
+func (d *delivery) dropRepeats(ctx context.Context) (count uint64, _ error) {
 	var events [][]byte
 	for _, part := range d.parts {
 		if part.classified {
@@ -122,7 +122,7 @@ func (d *delivery) dropReclassified(ctx context.Context) (dropped uint64, _ erro
 	if len(events) == 0 {
 		return 0, nil
 	}
-	reclassified, err := d.intake.Reclassified(ctx, d.channel, events)
+	repeats, reclassified, err := d.intake.Repeats(ctx, d.channel, events)
 	if err != nil {
 		return 0, err
 	}
@@ -133,14 +133,14 @@ func (d *delivery) dropReclassified(ctx context.Context) (dropped uint64, _ erro
 		d.parts[i].events = nil
 		for n, event := range part.events {
 			if reclassified[n] {
-				dropped++
-			} else {
+				count++
+			} else if !repeats[n] {
 				d.parts[i].events = append(d.parts[i].events, event)
 			}
 		}
-		reclassified = reclassified[len(part.events):]
+		repeats, reclassified = repeats[len(part.events):], reclassified[len(part.events):]
 	}
-	return dropped, nil
+	return count, nil
 }
 
 // findRejected judges each line as the ingester does.

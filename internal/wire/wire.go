@@ -66,3 +66,6 @@ func NextOrigin(origin string, event []byte) string {
 
 // TypeAccess is the ledger event for a read of payloads, an export or an act of administration.
 const TypeAccess = "backtrail.access"
+
+// ConverterMember is the member in which import names an event's format and its converter's version.
+const ConverterMember = "converter"

@@ -1,0 +1,114 @@
+package files
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/backtrail/backtrail/ingest/internal/agentlog"
+	"github.com/backtrail/backtrail/internal/secrets"
+)
+
+// file is the state of reading one file.
+type file struct {
+	*Reader
+	yield   func(Item) bool
+	stopped bool
+	records int
+
+	// unread holds the records before the first that is of a known format. Once
+	// there is one, known is set.
+	unread unread
+	known  bool
+	// log is the agent's log that the file has been so far, if any.
+	log *agentLog
+	// passedOver counts what is neither an event nor an error, by the warning's words.
+	passedOver map[string]int
+	redactor   *secrets.Redactor
+}
+
+func newFile(r *Reader, yield func(Item) bool) *file {
+	f := &file{Reader: r, yield: yield, passedOver: map[string]int{}}
+	if r.options.SecretsKey != nil && r.options.Secrets != KeepSecrets {
+		f.redactor = secrets.NewRedactor(r.options.SecretsKey)
+	}
+	return f
+}
+
+// redactorIfAsked is the redactor of the formats whose secrets are kept by default.
+func (f *file) redactorIfAsked() *secrets.Redactor {
+	if f.options.Secrets != RedactSecrets {
+		return nil
+	}
+	return f.redactor
+}
+
+func (f *file) send(item Item) { f.stopped = f.stopped || !f.yield(item) }
+
+// refuse reports a record, and sends it for quarantine if it has data.
+func (f *file) refuse(rec record) {
+	if redactor := f.redactorIfAsked(); redactor != nil && rec.data != nil {
+		rec.data = []byte(redactor.Text(string(rec.data)))
+	}
+	f.send(f.native(rec))
+}
+
+// add yields the items of one record.
+func (f *file) add(rec record) {
+	f.records++
+	kind, log := f.recognise(rec)
+	if log == nil && !f.known && !kind.importable() && kind != ledgerEntry {
+		f.hold(rec)
+		return
+	}
+	if log != nil && (f.log == nil || f.log.format != log) {
+		f.closeLog()
+		f.openLog(log)
+	}
+	if !f.known {
+		f.known = true
+		f.releaseUnread()
+		f.line = rec.line
+	}
+	if log != nil {
+		f.logLine(rec)
+	} else {
+		f.convert(kind, rec)
+	}
+}
+
+// recognise returns a record's format, or else the format of the log that it is a line of.
+func (f *file) recognise(rec record) (format, *agentlog.Format) {
+	kind := unknownFormat
+	if rec.err == nil {
+		kind = recognise(rec.data)
+	}
+	if rec.err == nil && (f.log != nil || kind == agentTranscript || !kind.importable()) {
+		object := agentlog.ObjectOf(rec.data)
+		if log := agentlog.Recognize(object); log != nil {
+			return kind, log
+		}
+		// A kind of line that a log has gained may have any members.
+		if f.log != nil && object.Text("type") != "" && !startsAsEvent(rec.data) {
+			kind = unknownFormat
+		}
+	}
+	if f.log != nil && !kind.importable() {
+		return kind, f.log.format
+	}
+	return kind, nil
+}
+
+func (f *file) finish(path string) {
+	if !f.known {
+		f.finishUnread()
+	}
+	f.closeLog()
+	f.path, f.line = path, 1
+	if f.records == 0 {
+		f.warn("the file holds no objects")
+	}
+	for _, what := range slices.Sorted(maps.Keys(f.passedOver)) {
+		f.warn(fmt.Sprintf("%s were passed over: %d", what, f.passedOver[what]))
+	}
+}

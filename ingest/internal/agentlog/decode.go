@@ -1,0 +1,54 @@
+package agentlog
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	jsonv1 "github.com/go-json-experiment/json/v1"
+
+	"github.com/backtrail/backtrail/ingest/toolset"
+)
+
+// decode fills in the members of into that have the expected type, and leaves
+// the others, so that one member whose type has changed costs no call.
+func decode(data jsontext.Value, into any) {
+	_ = json.Unmarshal(data, into, tolerant, jsonv1.ReportErrorsWithLegacySemantics(true))
+}
+
+// text returns the text of a JSON string, and "" for any other value.
+func text(value jsontext.Value) string {
+	if value.Kind() != '"' {
+		return ""
+	}
+	unquoted, _ := jsontext.AppendUnquote(nil, value) // the error only reports a replacement
+	return string(unquoted)
+}
+
+// timeOf reads an RFC 3339 time, and gives the zero time for anything else.
+func timeOf(written string) time.Time {
+	at, _ := time.Parse(time.RFC3339Nano, written)
+	return at
+}
+
+// content returns text as a step's content, or nil if it is blank.
+func content(said string) jsontext.Value {
+	if strings.TrimSpace(said) == "" {
+		return nil
+	}
+	return toolset.Text(said)
+}
+
+// attachment stands for encoded bytes, such as an image's, which no one can search or read in an event.
+func attachment(mediaType, encoded string) string {
+	return fmt.Sprintf("[%.80s, %d characters of base64, sha256:%x]", mediaType, len(encoded), sha256.Sum256([]byte(encoded)))
+}
+
+// digest names a record that has no id of its own.
+func digest(parts ...any) string {
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q", parts))
+	return fmt.Sprintf("%x", sum[:8])
+}
