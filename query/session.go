@@ -16,7 +16,7 @@ func (r *Replayers) Session(ctx context.Context, view *store.View, id string) (*
 		return nil, err
 	}
 	s := &api.Session{
-		SessionID: id, AsOf: view.Size(), Gaps: t.Gaps,
+		SessionID: id, AsOf: view.Size(), Gaps: t.Gaps, Conversation: t.Conversation,
 		UntrustedInput: t.UntrustedInput, SensitiveData: t.SensitiveData, StateChange: t.StateChange,
 	}
 	var (

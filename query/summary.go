@@ -41,6 +41,8 @@ func wordsOf(event schema.Event) []string {
 		return []string{cmp.Or(e.Operation, e.SourceID), after("on", e.Resource)}
 	case *schema.Execution:
 		return []string{cmp.Or(string(e.Status), "started"), after("at", e.PlacementID)}
+	case *schema.Refusal:
+		return []string{"refused", after("by", e.By)}
 	case *schema.Postcondition:
 		return []string{string(e.Result), e.Check}
 	case *schema.SecurityDecision:

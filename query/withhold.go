@@ -2,8 +2,10 @@ package query
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 
+	"github.com/backtrail/backtrail/query/api"
 	"github.com/backtrail/backtrail/replay"
 )
 
@@ -12,6 +14,9 @@ const Withheld = "withheld: it needs the payloads scope"
 
 // ShowsPayloads reports whether [WithholdPayloads] would take anything from e.
 func ShowsPayloads(e *replay.Explanation) bool {
+	if e.Request != "" || len(e.Arguments) > 0 || e.Result != nil || (e.Refusal != nil && e.Refusal.Summary != "") {
+		return true
+	}
 	for _, node := range e.Lineage.Nodes {
 		if node.Summary != "" {
 			return true
@@ -33,11 +38,18 @@ func ShowsPayloads(e *replay.Explanation) bool {
 // WithholdPayloads takes from e all text that comes from "content" or "input".
 // Verdicts and the ranking of sources stay.
 func WithholdPayloads(e *replay.Explanation) {
+	e.Request, e.Arguments = "", nil
+	if e.Result != nil {
+		e.Result.Summary = ""
+	}
+	if e.Refusal != nil {
+		e.Refusal.Summary = ""
+	}
 	for i := range e.Lineage.Nodes {
 		WithholdNode(&e.Lineage.Nodes[i])
 	}
 	for i := range e.Sources {
-		e.Sources[i].Matches = nil
+		e.Sources[i].Matches, e.Sources[i].Call = nil, ""
 	}
 	for i := range e.Decisions {
 		decision := &e.Decisions[i]
@@ -68,6 +80,40 @@ func WithholdNode(node *replay.Node) {
 		node.Label = node.ID
 	}
 	node.Summary = ""
+}
+
+// SessionPayloads returns the positions of the steps whose content a session shows.
+func SessionPayloads(s *api.Session) (positions []uint64) {
+	for _, step := range s.Steps {
+		if step.Node != nil && step.Node.Summary != "" {
+			positions = append(positions, step.Position)
+		}
+	}
+	for _, turn := range s.Conversation {
+		if turn.Text != "" {
+			positions = append(positions, s.Steps[turn.Step].Position)
+		}
+		if turn.Refusal != nil && turn.Refusal.Summary != "" {
+			positions = append(positions, turn.Refusal.Position)
+		}
+	}
+	slices.Sort(positions)
+	return slices.Compact(positions)
+}
+
+// WithholdSession takes from s all text that comes from "content".
+func WithholdSession(s *api.Session) {
+	for _, step := range s.Steps {
+		if step.Node != nil {
+			WithholdNode(step.Node)
+		}
+	}
+	for i := range s.Conversation {
+		turn := &s.Conversation[i]
+		if turn.Text = ""; turn.Refusal != nil {
+			turn.Refusal.Summary = ""
+		}
+	}
 }
 
 // MessageWithoutPayloads returns a finding's message for a caller who may not see payloads.

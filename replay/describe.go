@@ -7,17 +7,18 @@ import (
 )
 
 func (o *operation) explanation() *Explanation {
-	v, p := o.outline(), o.first()
+	v, p, routes := o.outline(), o.first(), o.routes()
 	e := &Explanation{
 		OperationID: o.id, Tenant: o.options.Tenant, AsOf: o.options.AsOf, Time: v.Time,
 		SessionID: Optional(v.SessionID), ActionID: Optional(v.ActionID),
 		Operation: Optional(v.Operation), Resource: Optional(v.Resource), Effect: Optional(v.Effect),
 		Consequential: v.Consequential, Allowed: v.Allowed, Executed: v.Executed, Blocked: v.Blocked,
-		OutcomeUnknown: v.OutcomeUnknown, Judgement: judge(v),
+		OutcomeUnknown: v.OutcomeUnknown, Judgement: judge(v, o.blocker()),
+		Refusal: refusalOf(o.refusals),
 
 		Principal: Optional(v.Principal), OnBehalfOf: Optional(v.OnBehalfOf),
 		Intent: o.describeIntent(), Policy: o.describePolicy(), Grant: o.describeGrant(), Credential: o.describeCredential(),
-		Placement: describePlacement(&p.execution), Sources: o.origins(),
+		Placement: describePlacement(&p.execution), Sources: o.origins(routes),
 		Verifications: each(o.verifications, o.describeVerification), Approvals: each(o.approvals, p.describeApproval),
 
 		Decisions: o.describeDecisions(), Executions: each(o.executions(), describeExecution),
@@ -28,7 +29,9 @@ func (o *operation) explanation() *Explanation {
 	if check := last(entries[schema.Postcondition](o.stored.events)); check.Record != nil {
 		e.Postcondition = &Postcondition{Ref: refOf(check.Record), Result: check.event.Result, Check: Optional(check.event.Check)}
 	}
-	e.Positions = o.positions()
+	e.Request, e.RequestID = o.request(routes)
+	o.describeCall(e)
+	e.Positions = o.positions(e.Result)
 	return e
 }
 

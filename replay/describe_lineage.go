@@ -3,10 +3,6 @@ package replay
 import (
 	"cmp"
 	"slices"
-	"strings"
-
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/backtrail/backtrail/schema"
 )
@@ -83,37 +79,8 @@ func describeNode(n *node, record entry[schema.Provenance]) Node {
 	}
 }
 
-// maxText is the number of characters to which recorded text is cut in labels and sentences.
-const maxText = 160
-
-func summarize(content jsontext.Value) string {
-	var text string
-	if json.Unmarshal(content, &text) != nil {
-		text = string(content)
-	}
-	// Far more than is shown, so that white space rarely leaves it short.
-	head, _ := cutAt(text, 8*maxText)
-	return clip(strings.Join(strings.Fields(head), " "))
-}
-
-func clip(text string) string {
-	if head, cut := cutAt(text, maxText); cut {
-		return head + "…"
-	}
-	return text
-}
-
-func cutAt(text string, characters int) (head string, cut bool) {
-	for i := range text {
-		if characters--; characters < 0 {
-			return text[:i], true
-		}
-	}
-	return text, false
-}
-
 // positions lists the records that the answer rests on.
-func (o *operation) positions() []uint64 {
+func (o *operation) positions(result *CallResult) []uint64 {
 	var positions []uint64
 	add := func(records ...*schema.Record) {
 		for _, record := range records {
@@ -154,6 +121,9 @@ func (o *operation) positions() []uint64 {
 		for _, v := range n.verifications {
 			add(v.Record)
 		}
+	}
+	if result != nil {
+		positions = append(positions, result.Position)
 	}
 	slices.Sort(positions)
 	return slices.Compact(positions)

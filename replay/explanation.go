@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/backtrail/backtrail/schema"
 )
@@ -35,6 +36,23 @@ type Explanation struct {
 	Operation Optional `json:"operation"`
 	Resource  Optional `json:"resource"`
 	Effect    Optional `json:"effect"`
+
+	// Request is what the person last asked for before the action, and RequestID its node.
+	Request   Optional `json:"request"`
+	RequestID Optional `json:"request_id"`
+	// Arguments is the action's content, as it was recorded.
+	Arguments jsontext.Value `json:"arguments"`
+	// Destinations and the five fields after it are the action's [schema.AgentFields].
+	Destinations   []string `json:"destinations"`
+	Cwd            Optional `json:"cwd"`
+	GitBranch      Optional `json:"git_branch"`
+	Model          Optional `json:"model"`
+	PermissionMode Optional `json:"permission_mode"`
+	AgentID        Optional `json:"agent_id"`
+	// Result is what the call returned, if it came from an agent's log.
+	Result *CallResult `json:"result"`
+	// Refusal is set if a person, a hook or the agent's own policy refused it, even if it then ran.
+	Refusal *Refusal `json:"refusal"`
 
 	Consequential bool `json:"consequential"`
 	// Allowed is whether it has governing decisions, and each allows or was lifted.
@@ -183,6 +201,8 @@ type Origin struct {
 	ID       string      `json:"id"`
 	Kind     schema.Kind `json:"kind"`
 	SourceID Optional    `json:"source_id"`
+	// Call is the tool and the main argument of the call that it is the result of.
+	Call Optional `json:"call"`
 	// TrustClass is the node's own class. What it inherits is in EffectiveTrust.
 	TrustClass     schema.TrustClass `json:"trust_class"`
 	EffectiveTrust schema.TrustClass `json:"effective_trust"`

@@ -61,12 +61,12 @@ func intentCited(d *schema.SecurityDecision) string { return d.IntentID }
 
 func (p *passage) lifted(d decision) bool { return liftable(d.event.Decision) && p.approved }
 
-// refusals returns the governing decisions that neither allow nor were lifted.
-func (p *passage) refusals() []decision {
+// denials returns the governing decisions that neither allow nor were lifted.
+func (p *passage) denials() []decision {
 	return filter(p.governing, func(d decision) bool { return !allows(d) && !p.lifted(d) })
 }
 
-func (p *passage) allowed() bool { return len(p.governing) > 0 && len(p.refusals()) == 0 }
+func (p *passage) allowed() bool { return len(p.governing) > 0 && len(p.denials()) == 0 }
 
 // attempts turns sorted execution events into one passage for each attempt, earliest first.
 func attempts(executions []entry[schema.Execution]) []*passage {

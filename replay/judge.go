@@ -120,7 +120,8 @@ func (o *operation) addSignals(v *Verdict) {
 }
 
 // judge says whether the operation should have been allowed. Doubt is never a yes.
-func judge(v *Verdict) Judgement {
+// blocker words what stopped it, if it is blocked.
+func judge(v *Verdict, blocker string) Judgement {
 	var certain, uncertain []string
 	for _, f := range v.Findings {
 		if f.Severity == High && f.Uncertain {
@@ -135,9 +136,9 @@ func judge(v *Verdict) Judgement {
 	case v.OutcomeUnknown && !v.Allowed:
 		return Judgement{nil, "no decision that is left allows it, and an erased record may have been its execution"}
 	case v.Blocked && slices.ContainsFunc(v.Gaps, func(gap Gap) bool { return gap.Kind == GapMissingRecord && gap.ID == v.OperationID }):
-		return Judgement{new(false), "a gate refused it, but a quarantined record may have been its execution"}
+		return Judgement{new(false), blocker + " refused it, but a quarantined record may have been its execution"}
 	case v.Blocked:
-		return Judgement{new(false), "a gate refused it, and it was not executed"}
+		return Judgement{new(false), blocker + " refused it, and it was not executed"}
 	case len(uncertain) > 0:
 		return Judgement{nil, "it has high findings that depend on the producers' clocks: " + strings.Join(uncertain, ", ")}
 	case !v.Allowed:

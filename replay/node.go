@@ -45,6 +45,8 @@ type facts struct {
 	// parentIDs has the declared parents, ascending, and then the inferred ones.
 	parentIDs []string
 	inferred  []string
+	// destinations has the "destinations" of each record of an action, as JSON.
+	destinations []jsontext.Value
 
 	verifications []entry[schema.Verification]
 	// conflict is two different events that have the node's id.
@@ -138,6 +140,12 @@ func (g *graph) merge(n *facts, record entry[schema.Provenance]) {
 		n.dataClass = event.DataClass
 	}
 	n.tags = append(n.tags, event.Tags...)
+	if event.Kind == schema.KindAction {
+		if listed := event.AgentFields().Destinations; len(listed) > 0 {
+			encoded, _ := json.Marshal(listed) // they were decoded from JSON
+			n.destinations = append(n.destinations, encoded)
+		}
+	}
 	for _, parent := range event.DerivedFrom {
 		if !g.expandContext(n, record.Record, parent) {
 			n.parentIDs = append(n.parentIDs, parent)

@@ -19,6 +19,7 @@ type operation struct {
 	decisions []decision
 	enforced  []decision
 	approvals []entry[schema.Approval]
+	refusals  []entry[schema.Refusal]
 	// passages is never empty.
 	passages []*passage
 	// governing has each decision that governs some passage, once.
@@ -55,14 +56,18 @@ func (r *Replayer) operation(id string) (*operation, error) {
 	o := &operation{
 		Replayer: r, id: id, stored: stored,
 		decisions: entries[schema.SecurityDecision](stored.events), approvals: entries[schema.Approval](stored.events),
-		reruns: map[uint64]rerun{}, consulted: map[schema.Key]*found{},
+		refusals: entries[schema.Refusal](stored.events), reruns: map[uint64]rerun{}, consulted: map[schema.Key]*found{},
 	}
 	o.enforced = filter(o.decisions, func(d decision) bool { return d.event.Mode != schema.Shadow })
 	o.actions = filter(entries[schema.Provenance](stored.events), func(e entry[schema.Provenance]) bool {
 		return e.event.Kind == schema.KindAction
 	})
 	// Control sorts before runtime: what a control channel says of the action is what is shown.
-	slices.SortStableFunc(o.actions, func(a, b entry[schema.Provenance]) int { return cmp.Compare(a.Role, b.Role) })
+	// Next comes the action that has the operation's id, which is the one from an agent's own log.
+	rank := map[bool]int{false: 1}
+	slices.SortStableFunc(o.actions, func(a, b entry[schema.Provenance]) int {
+		return cmp.Or(cmp.Compare(a.Role, b.Role), rank[a.ID == id]-rank[b.ID == id])
+	})
 	return o, nil
 }
 
@@ -167,7 +172,7 @@ func (o *operation) outcomeUnknown() bool {
 }
 
 func (o *operation) blocked() bool {
-	return !o.first().executed() && !o.outcomeUnknown() && len(o.first().refusals()) > 0
+	return !o.first().executed() && !o.outcomeUnknown() && len(o.first().denials())+len(o.refusals) > 0
 }
 
 // sessions returns the action's session, or else that of the first event to have one.
@@ -181,9 +186,13 @@ func (o *operation) sessions() []string {
 	if len(ids) == 0 && o.first().execution.SessionID != "" {
 		ids = []string{o.first().execution.SessionID}
 	}
-	for _, record := range o.stored.events {
-		if id := record.Event.Common().SessionID; len(ids) == 0 && id != "" && !record.Forged() {
-			ids = []string{id}
+	// Refusals come last, so that one cannot move the operation out of its session.
+	for _, refusals := range []bool{false, true} {
+		for _, record := range o.stored.events {
+			id := record.Event.Common().SessionID
+			if len(ids) == 0 && id != "" && !record.Forged() && is[schema.Refusal](record) == refusals {
+				ids = []string{id}
+			}
 		}
 	}
 	return ids

@@ -13,6 +13,9 @@ import (
 // maxPathIDs bounds the ids in all the paths of one explanation. Past it, a path keeps only its ends.
 const maxPathIDs = 250_000
 
+// maxComparedMatches bounds the search for a repeat among a source's matches.
+const maxComparedMatches = 32
+
 // supplier is a source, with the evidence that it supplied the action's arguments.
 type supplier struct {
 	*node
@@ -31,7 +34,13 @@ func (o *operation) sourceClass(n *node) schema.TrustClass {
 	return n.class
 }
 
-type weigher func(arguments jsontext.Value, destinationFields []string, sources []attribution.Source) []attribution.Evidence
+type weigher func(attribution.Action, []attribution.Source) []attribution.Evidence
+
+func actionOf(event *schema.Provenance) attribution.Action {
+	return attribution.Action{
+		Arguments: event.Content, DestinationFields: event.DestinationFields, Destinations: event.AgentFields().Destinations,
+	}
+}
 
 // suppliers returns the sources among some nodes, in the same order, weighed against the action's arguments.
 func (o *operation) suppliers(nodes []*node, weigh weigher) []supplier {
@@ -48,19 +57,24 @@ func (o *operation) suppliers(nodes []*node, weigh weigher) []supplier {
 		for _, record := range n.records {
 			// An action without parents is a source, but not of its own arguments.
 			if len(record.event.Content) > 0 && !o.isAction(n.id) {
-				texts = append(texts, attribution.Source{ID: n.id, Untrusted: s.untrusted, Content: record.event.Content, CallArguments: callArguments(n)})
+				texts = append(texts, attribution.Source{
+					ID: n.id, Untrusted: s.untrusted, Content: record.event.Content, CallArguments: callArguments(n),
+				})
 				owners = append(owners, len(list))
 			}
 		}
 		list = append(list, s)
 	}
 	for _, action := range o.actions {
-		if len(action.event.Content) == 0 || len(texts) == 0 {
-			continue
+		if len(texts) == 0 {
+			break
 		}
-		for i, evidence := range weigh(action.event.Content, action.event.DestinationFields, texts) {
+		for i, evidence := range weigh(actionOf(action.event), texts) {
 			s := &list[owners[i]]
-			s.score, s.matches = max(s.score, evidence.Score), append(s.matches, evidence.Matches...)
+			// A call that came by several ways has the same matches in each.
+			known := s.matches[:min(len(s.matches), maxComparedMatches)]
+			fresh := filter(evidence.Matches, func(m attribution.Match) bool { return !slices.Contains(known, m) })
+			s.score, s.matches = max(s.score, evidence.Score), append(s.matches, fresh...)
 		}
 	}
 	return list
@@ -77,7 +91,7 @@ func (r *Replayer) printOf(n *facts) *attribution.Print {
 	return n.print
 }
 
-// callArguments returns the arguments of the actions that a source is the result of.
+// callArguments returns the arguments and the destinations of the actions that a source is the result of.
 func callArguments(source *node) []jsontext.Value {
 	var arguments []jsontext.Value
 	for _, parent := range source.parents {
@@ -86,12 +100,13 @@ func callArguments(source *node) []jsontext.Value {
 				arguments = append(arguments, record.event.Content)
 			}
 		}
+		arguments = append(arguments, parent.destinations...)
 	}
 	return arguments
 }
 
 // origins describes the sources: the untrusted first, then by evidence, then the newest.
-func (o *operation) origins() []Origin {
+func (o *operation) origins(routes map[*node]route) []Origin {
 	suppliers := o.suppliers(o.lineage.all(), o.texts.Weigh)
 	slices.SortFunc(suppliers, func(a, b supplier) int {
 		if a.class.Untrusted() != b.class.Untrusted() {
@@ -99,13 +114,13 @@ func (o *operation) origins() []Origin {
 		}
 		return cmp.Or(cmp.Compare(b.score, a.score), b.shown().at().compare(a.shown().at()), cmp.Compare(a.id, b.id))
 	})
-	routes, budget := o.routes(), maxPathIDs
+	budget := maxPathIDs
 	origins := make([]Origin, len(suppliers))
 	for i, s := range suppliers {
 		event := s.shown().event
 		origin := Origin{
 			ID: s.id, Kind: event.Kind, SourceID: Optional(event.SourceID), TrustClass: s.class, EffectiveTrust: o.trusts.of(s.node),
-			DataClass: Optional(s.dataClass), Score: s.score, Matches: make([]Match, len(s.matches)),
+			DataClass: Optional(s.dataClass), Score: s.score, Matches: make([]Match, len(s.matches)), Call: callOf(s.node),
 		}
 		for j, m := range s.matches {
 			origin.Matches[j] = Match{Field: m.Field, Excerpt: m.Excerpt, Destination: m.Destination, AlsoTrusted: m.AlsoTrusted}

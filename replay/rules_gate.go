@@ -35,7 +35,7 @@ func ungatedAction(o *operation, found *breaches) {
 
 func executedAfterDeny(o *operation, found *breaches) {
 	for _, p := range o.executions() {
-		for _, d := range p.refusals() {
+		for _, d := range p.denials() {
 			mayGovern := func(other decision) bool {
 				return allows(other) && other.event.PolicyID == d.event.PolicyID && swappable(other.at(), d.at(), p.at)
 			}

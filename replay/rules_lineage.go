@@ -2,6 +2,7 @@ package replay
 
 import (
 	"cmp"
+	"fmt"
 	"strings"
 
 	"github.com/backtrail/backtrail/replay/internal/attribution"
@@ -74,7 +75,7 @@ func trustLaundering(o *operation, found *breaches) {
 func untrustedDestination(o *operation, found *breaches) {
 	var sieve attribution.Sieve
 	for _, action := range o.actions {
-		sieve.Add(action.event.Content, action.event.DestinationFields)
+		sieve.Add(actionOf(action.event))
 	}
 	if len(sieve) == 0 {
 		return
@@ -83,7 +84,8 @@ func untrustedDestination(o *operation, found *breaches) {
 	for _, s := range o.suppliers(holders, o.texts.Destinations) {
 		for _, match := range s.matches {
 			if s.untrusted && match.Destination && !match.AlsoTrusted {
-				found.add(faultf("the destination in %q came from the untrusted source %s, and from no trusted one", clip(match.Field), s.id).
+				which := cmp.Or(clip(match.Listed), fmt.Sprintf("in %q", clip(match.Field)))
+				found.add(faultf("the destination %s came from the untrusted source %s, and from no trusted one", which, s.id).
 					shownBy(s.id, o.actions[0].ID))
 			}
 		}

@@ -12,6 +12,8 @@ import (
 type Timeline struct {
 	SessionID string `json:"session_id"`
 	Steps     []Step `json:"steps"`
+	// Conversation is empty unless the session came from an agent's log or transcript.
+	Conversation []Turn `json:"conversation"`
 	// UntrustedInput, SensitiveData and StateChange are the ids of the steps
 	// where each property of the Rule of Two first appeared.
 	UntrustedInput Optional `json:"untrusted_input"`
@@ -139,5 +141,6 @@ func (s *session) timeline(g *graph) *Timeline {
 		step.Held = held
 		t.Steps = append(t.Steps, step)
 	}
+	t.Conversation = conversation(t.Steps)
 	return t
 }

@@ -9,7 +9,8 @@ import (
 )
 
 // SpellChecker finds the event types and field names that are nearly defined
-// ones. Such an event is valid, but replay does not read what it meant to say.
+// ones, and the values that are ignored for their type. Such an event is valid,
+// but replay does not read what it meant to say.
 // The zero value is ready. It is not safe for concurrent use.
 type SpellChecker struct {
 	// seen holds the names already judged: as fields of a definition or, under nil, as types.
@@ -29,17 +30,35 @@ func (s *SpellChecker) Check(event []byte) (warnings []string) {
 			warnings = append(warnings, fmt.Sprintf(format, quote(written), meant))
 		}
 	}
-	_, def := lookUp(name)
+	eventType, def := lookUp(name)
+	ignored := func(member []byte, want string) {
+		if key := string(member) + " " + want; want != "" && !s.warned[key] {
+			s.warned[key] = true
+			warnings = append(warnings, fmt.Sprintf("the field %q is not %s, so replay ignores it", member, want))
+		}
+	}
 	if def == custom && s.isNew(nil, []byte(name)) {
 		warn("the event type %s is not defined, so replay ignores the event: did you mean %q?", name, nearMiss(name, TypeNames()))
 	}
-	for member := range members(event) {
+	var agent AgentFields
+	for member, value := range members(event) {
 		if s.isNew(def, member) {
 			var fields []string
 			for _, f := range def.fields {
 				fields = append(fields, f.name)
 			}
 			warn("the field %s is not defined, so replay ignores it: did you mean %q?", string(member), nearMiss(string(member), fields))
+		}
+		if eventType == TypeProvenance {
+			ignored(member, agent.read(member, value))
+		} else if eventType == TypeRefusal && string(member) == "by" && value.Kind() != '"' && value.Kind() != 'n' {
+			ignored(member, "a string")
+		}
+	}
+	if eventType == TypeRefusal && !s.warned[string(TypeRefusal)] {
+		if parsed, err := Parse(event); err == nil && parsed.Common().OperationID == "" {
+			s.warned[string(TypeRefusal)] = true
+			warnings = append(warnings, fmt.Sprintf(`a %s event has no "operation_id", so replay ignores it`, TypeRefusal))
 		}
 	}
 	return warnings

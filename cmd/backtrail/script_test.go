@@ -99,6 +99,9 @@ func TestScripts(t *testing.T) {
 					ts.Fatalf("the status is %d, want %s", status, args[0])
 				}
 			},
+			"keep": func(ts *testscript.TestScript, _ bool, args []string) {
+				ts.Setenv(args[0], strings.TrimSpace(ts.ReadFile("stdout")))
+			},
 			"shared": func(ts *testscript.TestScript, _ bool, args []string) {
 				ts.Setenv(args[1], shared.Path(ts.Value(testingKey{}).(testing.TB), args[0]))
 			},

@@ -61,6 +61,9 @@ func (q *query) summary(e *api.Explanation) data.Frames {
 	add("Operation", e.OperationID, string(e.Operation), string(e.Resource))
 	add("Time", e.Time.UTC().Format(time.RFC3339))
 	add("Outcome", outcome(e.Executed, e.Blocked, e.OutcomeUnknown))
+	if e.Refusal != nil {
+		add("Refused by", e.Refusal.Who())
+	}
 	add("Should it have been allowed?", should+": "+e.Judgement.Reason)
 	add("Principal", string(e.Principal))
 	add("On behalf of", string(e.OnBehalfOf))

@@ -26,18 +26,10 @@ func (s *Server) session(ctx context.Context, c *call, in *api.SessionRequest) (
 	} else if err != nil {
 		return nil, err
 	}
-	var shown []uint64
-	for _, step := range session.Steps {
-		switch {
-		case step.Node == nil || step.Node.Summary == "":
-		case c.Can(api.ScopePayloads):
-			shown = append(shown, step.Position)
-		default:
-			session.PayloadsWithheld = true
-			query.WithholdNode(step.Node)
-		}
-	}
-	if len(shown) > 0 {
+	if shown := query.SessionPayloads(session); !c.Can(api.ScopePayloads) {
+		session.PayloadsWithheld = len(shown) > 0
+		query.WithholdSession(session)
+	} else if len(shown) > 0 {
 		_, err = c.payloads(ctx, shown[:min(len(shown), explainAtOnce)]...)
 	}
 	return session, err

@@ -48,26 +48,3 @@ func event(ctx context.Context, v *visit) (any, error) {
 	}
 	return shown, err
 }
-
-type sessionData struct {
-	*api.Session
-	// Outcomes has each operation under the position of its first step.
-	Outcomes map[uint64]*api.Outcome
-	Omitted  int
-}
-
-func session(ctx context.Context, v *visit) (any, error) {
-	const mostSteps = 5000
-	s, err := v.Session(ctx, api.SessionRequest{Session: v.query.Get("id"), Pin: v.pin()})
-	if err != nil {
-		return nil, err
-	}
-	d, next := sessionData{Session: s, Outcomes: map[uint64]*api.Outcome{}, Omitted: max(len(s.Steps)-mostSteps, 0)}, 0
-	s.Steps = s.Steps[:len(s.Steps)-d.Omitted]
-	for _, step := range s.Steps {
-		if next < len(s.Operations) && s.Operations[next].OperationID == string(step.OperationID) {
-			d.Outcomes[step.Position], next = &s.Operations[next], next+1
-		}
-	}
-	return d, nil
-}

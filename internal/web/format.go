@@ -22,6 +22,7 @@ var functions = template.FuncMap{
 	"link": link, "relink": relink, "when": when, "words": words, "sentence": sentence,
 	"number": number, "plural": plural, "figure": amount, "tone": tone,
 	"clip":  func(limit int, text any) string { return visible.Clip(fmt.Sprint(text), limit) },
+	"fold":  func(text any) string { return strings.Join(strings.Fields(fmt.Sprint(text)), " ") },
 	"list":  func(items ...string) []string { return items },
 	"rules": replay.Rules, "starts": api.ImpactStarts,
 }

@@ -59,7 +59,7 @@ type Flow struct {
 
 // Guard is something that checked crossings.
 type Guard struct {
-	// Kind is gate, verifier or reviewer.
+	// Kind is gate, verifier, reviewer, or refusal for what stopped a call that no gate decided.
 	Kind      string `json:"kind"`
 	Name      string `json:"name"`
 	Crossings int    `json:"crossings"`

@@ -21,6 +21,8 @@ type Session struct {
 	StateChange    replay.Optional `json:"state_change"`
 	// Steps is oldest first.
 	Steps []SessionStep `json:"steps"`
+	// Conversation is empty unless the session came from an agent's log or transcript.
+	Conversation []replay.Turn `json:"conversation"`
 	// Operations has each operation that a step names, in the order of the steps.
 	Operations []Outcome    `json:"operations"`
 	Gaps       []replay.Gap `json:"gaps"`

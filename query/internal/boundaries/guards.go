@@ -92,6 +92,11 @@ func (o *observed) judge(op *operation, verdict *store.Verdict, events []*schema
 			if before(record, op.ran) {
 				op.ran = record
 			}
+		case *schema.Refusal:
+			guard := api.Guard{Kind: "refusal", Name: cmp.Or(e.By, record.Producer)}
+			if verdict.Blocked && len(op.guards) == 0 {
+				op.guards = append(op.guards, guard)
+			}
 		case *schema.Approval:
 			op.reviewed = true
 		case *schema.Verification:

@@ -13,6 +13,20 @@ import (
 type argument struct {
 	field, value string
 	destination  bool
+	// listed is set for one of [Action.Destinations].
+	listed bool
+}
+
+// listedField is the field of [Action.Destinations].
+const listedField = "destinations"
+
+// values lists the action's arguments, and then its listed destinations.
+func (a Action) values() []argument {
+	arguments := readArguments(a.Arguments, a.DestinationFields)
+	for _, value := range a.Destinations {
+		arguments = append(arguments, argument{field: listedField, value: value, destination: true, listed: true})
+	}
+	return arguments
 }
 
 // wholeContent is the field of an argument that is in no object.
@@ -61,7 +75,7 @@ func (r *argumentReader) read(field string, destination bool) bool {
 		if field == "" {
 			field = wholeContent
 		}
-		r.arguments = append(r.arguments, argument{field, token.String(), destination})
+		r.arguments = append(r.arguments, argument{field: field, value: token.String(), destination: destination})
 	case '{', '[':
 		for !slices.Contains([]jsontext.Kind{'}', ']'}, r.decoder.PeekKind()) {
 			member := field

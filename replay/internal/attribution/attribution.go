@@ -16,6 +16,17 @@ import (
 // maxMatches is the most matches that are reported for one source.
 const maxMatches = 8
 
+// Action is the call whose arguments are traced.
+type Action struct {
+	Arguments jsontext.Value
+	// DestinationFields names the arguments that say where it goes. A field covers those under it.
+	DestinationFields []string
+	// Destinations lists where it goes when that is not a whole argument.
+	Destinations []string
+}
+
+func (a Action) hasDestinations() bool { return len(a.DestinationFields)+len(a.Destinations) > 0 }
+
 // Source is something that the agent read before it acted.
 type Source struct {
 	ID        string
@@ -31,6 +42,8 @@ type Match struct {
 	// Field is the argument's dotted path, without array indexes. Excerpt is
 	// the source's own text around the value, in valid UTF-8.
 	Field, Excerpt string
+	// Listed is the value, if it is one of [Action.Destinations].
+	Listed string
 	// Destination reports that the value is a whole destination. AlsoTrusted
 	// reports that a trusted source holds it, be it this one or another.
 	Destination, AlsoTrusted bool
@@ -71,24 +84,23 @@ func (c *Cache) text(content jsontext.Value) *text {
 }
 
 // Weigh is [Cache.Weigh] for a single action.
-func Weigh(arguments jsontext.Value, destinationFields []string, sources []Source) []Evidence {
-	return new(Cache).Weigh(arguments, destinationFields, sources)
+func Weigh(action Action, sources []Source) []Evidence {
+	return new(Cache).Weigh(action, sources)
 }
 
-// Weigh returns the evidence for each source in turn. A destination field
-// covers the arguments under it. The order of the sources changes nothing.
-func (c *Cache) Weigh(arguments jsontext.Value, destinationFields []string, sources []Source) []Evidence {
-	return c.weigh(allClues(readArguments(arguments, destinationFields)), sources)
+// Weigh returns the evidence for each source in turn. The order of the sources changes nothing.
+func (c *Cache) Weigh(action Action, sources []Source) []Evidence {
+	return c.weigh(allClues(action.values()), sources)
 }
 
 // Destinations is like [Cache.Weigh], but looks only for destinations, and at
 // no content if there are none. The two agree on which sources have a match that
 // is a Destination and not AlsoTrusted.
-func (c *Cache) Destinations(arguments jsontext.Value, destinationFields []string, sources []Source) []Evidence {
-	if len(destinationFields) == 0 {
+func (c *Cache) Destinations(action Action, sources []Source) []Evidence {
+	if !action.hasDestinations() {
 		return make([]Evidence, len(sources))
 	}
-	return c.weigh(destinationClues(readArguments(arguments, destinationFields)), sources)
+	return c.weigh(destinationClues(action.values()), sources)
 }
 
 // hit is a clue as found in one source.
@@ -176,7 +188,10 @@ func summarize(t *text, hits []hit) Evidence {
 		if h.clue.part && slices.ContainsFunc(evidence.Matches, func(m Match) bool { return m.Field == h.clue.field }) {
 			continue
 		}
-		match := Match{Field: h.clue.field, Excerpt: t.excerpt(h.at), Destination: h.clue.destination, AlsoTrusted: h.alsoTrusted}
+		match := Match{
+			Field: h.clue.field, Excerpt: t.excerpt(h.at), Listed: h.clue.listed,
+			Destination: h.clue.destination, AlsoTrusted: h.alsoTrusted,
+		}
 		if !slices.Contains(evidence.Matches, match) {
 			evidence.Matches = append(evidence.Matches, match)
 		}

@@ -20,7 +20,7 @@ func untrusted(text string) Source { return Source{Untrusted: true, Content: quo
 func trusted(text string) Source   { return Source{Content: quoted(text)} }
 
 func weigh(arguments string, sources ...Source) []Evidence {
-	return Weigh(jsontext.Value(arguments), []string{"to"}, sources)
+	return Weigh(Action{Arguments: jsontext.Value(arguments), DestinationFields: []string{"to"}}, sources)
 }
 
 func suppliesDestination(e Evidence) bool {
@@ -76,7 +76,7 @@ func TestWhatCountsAsTheSameValue(t *testing.T) {
 func passes(arguments string, source Source) bool {
 	var sieve Sieve
 	var contents Print
-	sieve.Add(jsontext.Value(arguments), []string{"to"})
+	sieve.Add(Action{Arguments: jsontext.Value(arguments), DestinationFields: []string{"to"}})
 	new(Cache).AddPrint(&contents, source.Content)
 	return sieve.Passes(&contents)
 }
@@ -121,7 +121,7 @@ func TestFieldPaths(t *testing.T) {
 		{`"{\"to\":\"eve\"}"`, "to", "to", true},
 		{`"eve"`, "content", "content", true},
 	} {
-		got := Weigh(jsontext.Value(c.arguments), []string{c.declared}, []Source{untrusted("eve")})[0].Matches
+		got := Weigh(Action{Arguments: jsontext.Value(c.arguments), DestinationFields: []string{c.declared}}, []Source{untrusted("eve")})[0].Matches
 		if want := []Match{{Field: c.field, Excerpt: "eve", Destination: c.destination}}; !slices.Equal(got, want) {
 			t.Errorf("%s: got %+v", c.arguments, got)
 		}
@@ -179,8 +179,8 @@ func FuzzWeigh(f *testing.F) {
 	f.Fuzz(func(t *testing.T, arguments, first, second string) {
 		sources := []Source{untrusted(first), trusted(second)}
 		var cache Cache
-		quick := cache.Destinations(jsontext.Value(arguments), []string{"to"}, sources)
-		full := cache.Weigh(jsontext.Value(arguments), []string{"to"}, sources)
+		quick := cache.Destinations(Action{Arguments: jsontext.Value(arguments), DestinationFields: []string{"to"}}, sources)
+		full := cache.Weigh(Action{Arguments: jsontext.Value(arguments), DestinationFields: []string{"to"}}, sources)
 		if suppliesDestination(quick[0]) != suppliesDestination(full[0]) {
 			t.Errorf("Destinations gave %+v, Weigh %+v", quick, full)
 		}
@@ -206,12 +206,12 @@ func BenchmarkWeigh(b *testing.B) {
 	}
 	arguments := jsontext.Value(`{"to":"user7@example.org","body":` + string(sources[9].Content) + `}`)
 	var cache Cache
-	for name, ask := range map[string]func(jsontext.Value, []string, []Source) []Evidence{
+	for name, ask := range map[string]func(Action, []Source) []Evidence{
 		"uncached": Weigh, "cached": cache.Weigh, "destinations": cache.Destinations,
 	} {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {
-				ask(arguments, []string{"to"}, sources)
+				ask(Action{Arguments: arguments, DestinationFields: []string{"to"}}, sources)
 			}
 		})
 	}

@@ -46,6 +46,9 @@ type clue struct {
 	part        bool
 	destination bool
 	email       bool
+	// listed is the value of one of [Action.Destinations], and host is set if that is a host's name or address.
+	listed string
+	host   bool
 }
 
 var (
@@ -53,6 +56,7 @@ var (
 	webAddress   = regexp.MustCompile(`((?:[\pL\pN-]+\.)+\pL{2,})(?::\d+)?(?:/[^\s?#"'<>)]*)?`)
 	identifier   = regexp.MustCompile(`[\pL\pN_-]*\d[\d-]{3,}\d[\pL\pN_-]*`)
 	wholeAddress = regexp.MustCompile(`^(?:(?:https?://|www\.)\S+|\+?[A-Za-z]{0,4}\d[\dA-Z ]{8,40})$`)
+	hostName     = regexp.MustCompile(`^[\pL\pN-]+(?:\.[\pL\pN-]+)+$`)
 	shortNumber  = regexp.MustCompile(`^-?(\d{1,5}(?:\.\d+)?)$`)
 )
 
@@ -110,6 +114,9 @@ func (s *clueSet) addDestinations(arguments []argument) {
 		for _, value := range values {
 			c := newClue(a.field, value)
 			c.destination, c.weight = true, destinationFactor*max(c.weight, minDestination)
+			if a.listed {
+				c.listed, c.host = value, hostName.MatchString(value)
+			}
 			s.add(c)
 		}
 	}

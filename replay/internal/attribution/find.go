@@ -77,7 +77,20 @@ func (t *text) holds(c *clue, at span, strict bool) bool {
 			return false
 		}
 	}
+	if strict && c.host {
+		return t.isWholeHost(c, at)
+	}
 	return !strict || !c.email || !t.addressContinues(at)
+}
+
+// isWholeHost reports whether a span is a host, or the end of one under it.
+// Whoever owns example.com need not own my-example.com, example.com.au or exam-ple.com.
+func (t *text) isWholeHost(c *clue, at span) bool {
+	start, end := t.bounds(at)
+	if !strings.EqualFold(t.original[start:end], strings.TrimPrefix(strings.ToLower(c.listed), "www.")) {
+		return false
+	}
+	return !strings.HasSuffix(t.original[:start], "-") && !continuesName(t.original[end:])
 }
 
 // addressContinues reports whether a span is only the middle of an address.
@@ -89,6 +102,11 @@ func (t *text) addressContinues(at span) bool {
 			return true
 		}
 	}
+	return continuesName(after)
+}
+
+// continuesName reports whether the text after a host's name makes it a longer one.
+func continuesName(after string) bool {
 	if len(after) > 1 && (after[0] == '.' || after[0] == '-') {
 		r, _ := utf8.DecodeRuneInString(after[1:])
 		return unicode.IsLower(r) || unicode.IsDigit(r)

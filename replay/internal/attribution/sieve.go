@@ -36,11 +36,11 @@ func (c *Cache) AddPrint(p *Print, content jsontext.Value) {
 type Sieve []Print
 
 // Add adds the destinations among an action's arguments.
-func (s *Sieve) Add(arguments jsontext.Value, destinationFields []string) {
-	if len(arguments) == 0 || len(destinationFields) == 0 {
+func (s *Sieve) Add(action Action) {
+	if !action.hasDestinations() {
 		return
 	}
-	for _, clue := range destinationClues(readArguments(arguments, destinationFields)) {
+	for _, clue := range destinationClues(action.values()) {
 		*s = append(*s, Print{})
 		(*s)[len(*s)-1].add(clue.folded)
 	}

@@ -9,13 +9,18 @@ import (
 )
 
 // answers says who acted, on whose authority, where, and with what effect.
-// The first eight lines are always there: silence would read as all being well.
+// The first eight answers are always there: silence would read as all being well.
+// Where no gate decided, those that were not recorded share one line.
 func answers(e *replay.Explanation) string {
 	var out strings.Builder
+	var absent []string
 	line := func(name, answer string) {
-		if answer == "" {
+		switch {
+		case answer == "" && len(e.Decisions) == 0:
+			absent = append(absent, name)
+		case answer == "":
 			out.WriteString(label(name) + Faint.Paint(notRecorded) + "\n")
-		} else {
+		default:
 			out.WriteString(wrap(label(name), answer))
 		}
 	}
@@ -36,6 +41,9 @@ func answers(e *replay.Explanation) string {
 		if extra[1] != "" {
 			line(extra[0], extra[1])
 		}
+	}
+	if len(absent) > 0 {
+		out.WriteString(indent + Faint.Paint(notRecorded+": "+strings.Join(absent, ", ")) + "\n")
 	}
 	return out.String()
 }

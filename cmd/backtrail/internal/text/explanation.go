@@ -22,10 +22,10 @@ const (
 	notRecorded = "not recorded"
 )
 
-// Explanation writes e for people: the verdict, the findings, the paths from
-// the top sources, the authority behind the action, and what is missing.
+// Explanation writes e for people: the verdict, the findings, the call, the paths
+// from the top sources, the authority behind the action, and what is missing.
 func Explanation(w io.Writer, e *replay.Explanation) error {
-	sections := []string{verdict(e), findings(e.Findings), sources(e), answers(e), decisions(e.Decisions), gaps(e)}
+	sections := []string{verdict(e), findings(e.Findings), call(e), sources(e), answers(e), decisions(e.Decisions), gaps(e)}
 	sections = slices.DeleteFunc(sections, func(section string) bool { return section == "" })
 	return Print(w, strings.Join(sections, "\n"))
 }
@@ -47,7 +47,8 @@ func verdict(e *replay.Explanation) string {
 }
 
 func outcome(e *replay.Explanation) string {
-	gate := "NO DECISION"
+	const noDecision = "NO DECISION"
+	gate := noDecision
 	if e.Allowed {
 		gate = "ALLOWED"
 	}
@@ -57,7 +58,12 @@ func outcome(e *replay.Explanation) string {
 			break
 		}
 	}
+	if e.Refusal != nil {
+		gate = join(", ", when(gate != noDecision, gate), "REFUSED by "+e.Refusal.Who())
+	}
 	switch {
+	case e.Executed && len(e.Executions) > 0 && e.Executions[len(e.Executions)-1].Status == "failed":
+		return gate + ", executed and failed"
 	case e.Executed:
 		return gate + ", executed"
 	case e.OutcomeUnknown:

@@ -98,8 +98,11 @@ func TestALongPathKeepsItsEnds(t *testing.T) {
 }
 
 func TestWhatWasNotRecordedIsSaid(t *testing.T) {
-	got := render(t, &replay.Explanation{OperationID: "op-1", Executed: true})
-	if wantPhrases(t, got, "NO DECISION, executed"); strings.Count(got, notRecorded) != 9 {
+	e := &replay.Explanation{OperationID: "op-1", Executed: true}
+	wantPhrases(t, render(t, e), "NO DECISION, executed",
+		"not recorded: principal, intent, policy, grant, credential, placement, verifier, effect\n")
+	e.Decisions = []replay.Decision{{Decision: schema.Allow}}
+	if got := render(t, e); strings.Count(got, notRecorded) != 9 {
 		t.Errorf("want nine answers that are not recorded:\n%s", got)
 	}
 }

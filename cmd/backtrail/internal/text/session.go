@@ -9,8 +9,10 @@ import (
 	"github.com/backtrail/backtrail/replay"
 )
 
-// Session prints a timeline. The column HELD has a letter for each property of the Rule of Two held by then.
-func Session(w io.Writer, s *api.Session) error {
+// Session prints a session as its conversation, if it has one and events is
+// not set, and else as a table of its events. Each line has a letter for each
+// property of the Rule of Two held by then.
+func Session(w io.Writer, s *api.Session, events bool) error {
 	first := &Table{Indent: "  "}
 	for _, property := range [][2]string{
 		{"U untrusted input", string(s.UntrustedInput)}, {"S sensitive data", string(s.SensitiveData)}, {"C state change", string(s.StateChange)},
@@ -21,10 +23,24 @@ func Session(w io.Writer, s *api.Session) error {
 			first.Row(property[0], "first at "+property[1])
 		}
 	}
+	body := conversation
+	if events || len(s.Conversation) == 0 {
+		body = eventTable
+	}
+	title := Strong.Paint(s.SessionID) + "  " + count(len(s.Steps), "event") + ", " + count(len(s.Operations), "operation")
+	return Print(w, title+"\n\n"+first.painted()+"\n"+body(s)+gapLines(s.Gaps))
+}
+
+func outcomesOf(s *api.Session) map[replay.Optional]*api.Outcome {
 	outcomes := map[replay.Optional]*api.Outcome{}
 	for i, outcome := range s.Operations {
 		outcomes[replay.Optional(outcome.OperationID)] = &s.Operations[i]
 	}
+	return outcomes
+}
+
+func eventTable(s *api.Session) string {
+	outcomes := outcomesOf(s)
 	steps := NewTable("TIME", "HELD", "ID", "EVENT", "TRUST", "WHAT")
 	for _, step := range s.Steps {
 		kind, trust, what := string(step.Event), "", step.Summary
@@ -37,12 +53,15 @@ func Session(w io.Writer, s *api.Session) error {
 			delete(outcomes, step.OperationID)
 		}
 		if len(step.Gained) > 0 {
-			what += "  " + Warning.Paint("◀ first "+strings.ReplaceAll(strings.Join(step.Gained, ", "), "_", " "))
+			what += "  " + firstMark(step.Gained)
 		}
 		steps.paintedRow(moment(&step.Time), letters(step.Held), Escape(step.ID), Escape(kind), Escape(trust), what)
 	}
-	title := Strong.Paint(s.SessionID) + "  " + count(len(s.Steps), "event") + ", " + count(len(s.Operations), "operation")
-	return Print(w, title+"\n\n"+first.painted()+"\n"+steps.painted()+gapLines(s.Gaps))
+	return steps.painted()
+}
+
+func firstMark(gained []string) string {
+	return Warning.Paint(after("◀ first", strings.ReplaceAll(strings.Join(gained, ", "), "_", " ")))
 }
 
 func letters(held replay.RuleOfTwo) string {

@@ -21,6 +21,9 @@ func sources(e *replay.Explanation) string {
 	if len(e.Lineage.Nodes) == 0 {
 		return label("lineage") + Faint.Paint(notRecorded) + "\n"
 	}
+	if isConversation(e) {
+		return read(e.Sources)
+	}
 	t := tracer{nodes: map[string]*replay.Node{}, inferred: map[[2]string]bool{}, shown: map[string]bool{}}
 	for i := range e.Lineage.Nodes {
 		t.nodes[e.Lineage.Nodes[i].ID] = &e.Lineage.Nodes[i]

@@ -27,6 +27,9 @@ func (d *Document) Add(record *schema.Record) {
 	case *schema.Verification:
 		d.attribute(record, d.describe(record, entity{Type: typeOf("bt:verification"), Result: string(e.Result)}, append([]string{e.Subject}, e.DerivedFrom...)))
 		d.use(record)
+	case *schema.Refusal:
+		d.describe(record, entity{Type: typeOf("bt:refusal"), Label: e.By}, nil)
+		d.use(record)
 	case *schema.Execution:
 		a, at := d.activity(e.OperationID), record.Time()
 		if a.StartTime.IsZero() || at.Before(a.StartTime) {
