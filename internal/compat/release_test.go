@@ -51,6 +51,12 @@ func TestWhatTheReleaseStored(t *testing.T) {
 		r.expect(t, 0, "--tenant clinic verify --against clinic.checkpoint", `{"ok":true,"erased":2}`)
 	})
 
+	t.Run("what it imported can be imported again", func(t *testing.T) {
+		for _, more := range []string{"", " --secrets redact"} {
+			r.expect(t, 0, "--tenant shop import input/transcript.json input/trace.json --tools input/tools.yaml"+more, `{"stored":0}`)
+		}
+	})
+
 	t.Run("the ledger grows", func(t *testing.T) {
 		r.expect(t, 0, "--tenant shop import input/later.jsonl", `{"stored":3,"duplicates":0,"rejected":0}`)
 		r.expect(t, 0, "--tenant shop explain refund-4", `{
