@@ -4,10 +4,12 @@ import (
 	"context"
 	"log/slog"
 	"os"
+	"sync"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/backtrail/backtrail/cmd/backtrail/internal/text"
 	"github.com/backtrail/backtrail/internal/config"
 	"github.com/backtrail/backtrail/internal/stack"
 	"github.com/backtrail/backtrail/query/api"
@@ -47,6 +49,12 @@ func (a *app) connect(ctx context.Context) (c *client.Client, _ error) {
 	options := client.Options{Token: a.config.Token, Unassessed: func(_ context.Context, events uint64) {
 		a.notef(`This answer leaves out %s not yet assessed; "backtrail status" shows the progress.`, plural(events, "event"))
 	}}
+	var said sync.Map
+	options.Notice = func(_ context.Context, notice api.Notice) {
+		if _, again := said.LoadOrStore(notice.Kind, true); !again {
+			a.notef("%s", text.Warning.Paint(notice.Message))
+		}
+	}
 	// A token knows its tenant, so only a choice of the user's is held against it.
 	if a.config.Tenant != config.Default().Tenant || a.given("tenant", "BACKTRAIL_TENANT") {
 		options.Tenant = a.config.Tenant

@@ -131,6 +131,14 @@ func noteUnassessed(ctx context.Context, events uint64) {
 	}
 }
 
+// addNotice shows a notice of the server's on the panel, once.
+func addNotice(ctx context.Context, notice api.Notice) {
+	q, ok := ctx.Value(queryKey{}).(*query)
+	if ok && !slices.ContainsFunc(q.notices, func(n data.Notice) bool { return n.Text == notice.Message }) {
+		q.warnf("%s", notice.Message)
+	}
+}
+
 // filters returns the values of each filter. It refuses one that the query
 // would otherwise ignore: any but those named, and a second value unless the name ends in "*".
 func (q *query) filters(names ...string) (map[string][]string, error) {

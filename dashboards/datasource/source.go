@@ -60,7 +60,9 @@ func (s *source) configure(ctx context.Context, settings backend.DataSourceInsta
 	if err != nil {
 		return fmt.Errorf("the data source's TLS or proxy settings are not valid: %w", err)
 	}
-	s.client, err = client.New(settings.URL, client.Options{Token: token, Tenant: strings.TrimSpace(options.Tenant), HTTP: s.http, Unassessed: noteUnassessed})
+	s.client, err = client.New(settings.URL, client.Options{
+		Token: token, Tenant: strings.TrimSpace(options.Tenant), HTTP: s.http, Unassessed: noteUnassessed, Notice: addNotice,
+	})
 	return err
 }
 

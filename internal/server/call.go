@@ -24,6 +24,8 @@ type call struct {
 	Request *http.Request
 	// Unassessed counts the view's events that the verdicts leave out. See [route.Assessed].
 	Unassessed uint64
+	// notices are those that the answer has so far. See [call.notify].
+	notices []api.Notice
 
 	server *Server
 	route  route

@@ -43,6 +43,7 @@ func (s *Server) report(ctx context.Context, c *call, period *api.Range, w io.Wr
 	if basis.Unassessed = c.Unassessed; backlog.Break != nil {
 		basis.Unstored = backlog.Messages
 	}
+	basis.Notices = c.notices
 	var page bytes.Buffer
 	if err := report.Write(ctx, &page, c.View, basis); err != nil {
 		return err

@@ -24,6 +24,7 @@ type frame struct {
 	Title, Section, Tenant string
 	Query                  url.Values
 	Unassessed             uint64
+	Notices                map[string]string
 	// Problem is shown in the place of Data.
 	Problem *api.Error
 	Data    any

@@ -80,13 +80,16 @@ type visit struct {
 	query url.Values
 	// unassessed counts the events that an answer said its verdicts lack.
 	unassessed uint64
+	// notices holds the last message of each kind that came with an answer.
+	notices map[string]string
 }
 
 func (s *site) connect(tenant, token string) (*visit, error) {
-	v := new(visit)
+	v := &visit{notices: map[string]string{}}
 	behind := func(_ context.Context, events uint64) { v.unassessed = events }
+	notice := func(_ context.Context, n api.Notice) { v.notices[n.Kind] = n.Message }
 	var err error
-	v.Client, err = client.New(s.apiURL, client.Options{Token: token, Tenant: tenant, HTTP: s.http, Unassessed: behind})
+	v.Client, err = client.New(s.apiURL, client.Options{Token: token, Tenant: tenant, HTTP: s.http, Unassessed: behind, Notice: notice})
 	return v, err
 }
 
@@ -101,7 +104,7 @@ func (s *site) show(w http.ResponseWriter, r *http.Request, p page) {
 	if v.query = f.Query; err == nil {
 		f.Data, err = p.load(r.Context(), v)
 	}
-	if f.Unassessed = v.unassessed; err != nil {
+	if f.Unassessed, f.Notices = v.unassessed, v.notices; err != nil {
 		f.Data, f.Problem = nil, problemOf(err)
 	}
 	if f.Problem != nil && f.Problem.Status == http.StatusUnauthorized {

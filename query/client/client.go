@@ -33,6 +33,8 @@ type Options struct {
 	// Unassessed, if set, is called before an answer that leaves out events
 	// which the assessor has yet to take in.
 	Unassessed func(ctx context.Context, events uint64)
+	// Notice, if set, is called for each notice of an answer or a refusal, before that is returned.
+	Notice func(ctx context.Context, notice api.Notice)
 }
 
 // Client is safe for concurrent use.
@@ -91,6 +93,11 @@ func (c *Client) open(ctx context.Context, r request) (io.ReadCloser, error) {
 		response, err := c.send(ctx, r)
 		if err != nil {
 			return nil, err
+		}
+		for _, header := range response.Header.Values(api.NoticeHeader) {
+			if c.options.Notice != nil {
+				c.options.Notice(ctx, api.ParseNotice(header))
+			}
 		}
 		if response.StatusCode/100 == 2 {
 			if events, _ := strconv.ParseUint(response.Header.Get(api.UnassessedHeader), 10, 64); events > 0 && c.options.Unassessed != nil {

@@ -74,6 +74,9 @@ func (r *report) Doubts() []string {
 			doubts = append(doubts, fmt.Sprintf("%s: %s.", sentence, number(count)))
 		}
 	}
+	for _, notice := range r.Notices {
+		doubts = append(doubts, notice.Message)
+	}
 	if r.Record.Events == 0 {
 		doubts = append(doubts, "No event was recorded for this period, so the report shows nothing about it.")
 	} else if since := r.Period.Since; !since.IsZero() && r.Record.Earliest.Sub(since) > 24*time.Hour {

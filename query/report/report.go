@@ -26,7 +26,9 @@ type Basis struct {
 	Checkpoint, Key string
 	// Unassessed counts events that findings do not yet take into account, and Unstored messages in the stream.
 	Unassessed, Unstored uint64
-	Principal, Version   string
+	// Notices are those of the answer. Each is a doubt.
+	Notices            []api.Notice
+	Principal, Version string
 }
 
 // report is what the page shows.
