@@ -7,7 +7,6 @@ import (
 	"github.com/backtrail/backtrail/ingest/internal/cerbos"
 	"github.com/backtrail/backtrail/ingest/opa"
 	"github.com/backtrail/backtrail/ingest/otlp"
-	"github.com/backtrail/backtrail/ingest/transcript"
 )
 
 // notImportable ends the refusal of an export.
@@ -16,6 +15,9 @@ const notImportable = "which cannot be imported: its events would lose their rol
 // convert yields the items of a record that stands alone, as a line of an agent's log does not.
 func (f *file) convert(kind format, rec record) {
 	switch {
+	case f.list != nil:
+		f.listEntry(rec)
+		return
 	case rec.err != nil:
 	case kind == nativeEvent:
 		f.event(rec)
@@ -44,9 +46,7 @@ func (f *file) event(rec record) {
 func (f *file) convertForeign(kind format, rec record) error {
 	switch kind {
 	case agentTranscript:
-		events, err := transcript.Convert(rec.data, stem(f.path), f.tools)
-		f.sendEvents(rec.line, "transcripts", true, events)
-		return err
+		return f.convertTranscript(rec)
 	case opaLog:
 		return f.convertOPA(rec)
 	case cerbosLog:
@@ -54,9 +54,6 @@ func (f *file) convertForeign(kind format, rec record) error {
 		return nil
 	case otlpTraces:
 		return f.convertOTLP(rec)
-	}
-	if recognise(rec.data) == loneMessage {
-		return errors.New(`"event" is required; if this is a chat message, put its transcript's messages in {"messages": [...]}`)
 	}
 	return errors.New(`"event" is required, or "messages" for a transcript, "decision_id" for an OPA decision or "resourceSpans" for OTLP`)
 }

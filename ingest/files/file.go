@@ -22,6 +22,8 @@ type file struct {
 	known  bool
 	// log is the agent's log that the file has been so far, if any.
 	log *agentLog
+	// list is the bare list of messages that the latest records are of, if any.
+	list *messageList
 	// passedOver counts what is neither an event nor an error, by the warning's words.
 	passedOver map[string]int
 	redactor   *secrets.Redactor
@@ -65,6 +67,11 @@ func (f *file) add(rec record) {
 		f.closeLog()
 		f.openLog(log)
 	}
+	if kind == listEntry && f.list == nil {
+		f.list = &messageList{line: rec.line, array: rec.array}
+	} else if kind != listEntry && (kind != unknownFormat || log != nil) {
+		f.closeList()
+	}
 	if !f.known {
 		f.known = true
 		f.releaseUnread()
@@ -96,6 +103,9 @@ func (f *file) recognise(rec record) (format, *agentlog.Format) {
 	if f.log != nil && !kind.importable() {
 		return kind, f.log.format
 	}
+	if rec.err == nil && kind == unknownFormat {
+		kind = recogniseChat(rec.data)
+	}
 	return kind, nil
 }
 
@@ -104,6 +114,7 @@ func (f *file) finish(path string) {
 		f.finishUnread()
 	}
 	f.closeLog()
+	f.closeList()
 	f.path, f.line = path, 1
 	if f.records == 0 {
 		f.warn("the file holds no objects")

@@ -6,6 +6,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/backtrail/backtrail/ingest/internal/cerbos"
+	"github.com/backtrail/backtrail/ingest/internal/chat"
 	"github.com/backtrail/backtrail/ingest/opa"
 )
 
@@ -14,9 +15,9 @@ type format int
 // The formats, in rising precedence for an object that has the marks of several.
 const (
 	unknownFormat format = iota
-	loneMessage
 	ledgerEntry
 	cerbosLog
+	listEntry
 	opaLog
 	otlpTraces
 	agentTranscript
@@ -26,6 +27,17 @@ const (
 func (f format) importable() bool { return f >= cerbosLog }
 
 func startsAsEvent(object []byte) bool { return bytes.HasPrefix(object, []byte(`{"event":"`)) }
+
+// recogniseChat tells a transcript that has no "messages", and an entry of a bare list.
+func recogniseChat(object []byte) format {
+	switch {
+	case chat.IsEntry(object):
+		return listEntry
+	case chat.IsDocument(object):
+		return agentTranscript
+	}
+	return unknownFormat
+}
 
 // recognise tells an object's format from the names of its members.
 func recognise(object []byte) format {
@@ -54,8 +66,6 @@ func recognise(object []byte) format {
 			found = max(found, otlpTraces)
 		case "decision_id":
 			found = max(found, opaLog)
-		case "role":
-			found = max(found, loneMessage)
 		}
 		err = decoder.SkipValue()
 	}

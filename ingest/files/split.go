@@ -22,6 +22,8 @@ type record struct {
 	// It is nil if the record is too large to keep, or err is about the file.
 	data []byte
 	err  error
+	// array counts, from 1, the array that holds the record. It is 0 outside any.
+	array int
 }
 
 const scalarPattern = `(null|true|false|-?\d[\d.eE+-]*|"([^"\\]|\\.)*")\s*`
@@ -36,7 +38,8 @@ var (
 // array, pretty-printed or run together.
 type splitter struct {
 	*window
-	openArrays int
+	// arrays counts those that have been opened.
+	openArrays, arrays int
 	// lastIndent is the indentation of the latest object.
 	lastIndent int
 	// wasted counts the bytes scanned in vain.
@@ -60,6 +63,9 @@ func split(in io.Reader) iter.Seq[record] {
 			if last = s.next(); last.err != nil && s.at(0) == end && s.failure() != nil {
 				s.line = last.line // the failure is what broke it
 				break
+			}
+			if s.openArrays > 0 {
+				last.array = s.arrays
 			}
 			if !yield(last) {
 				return
@@ -86,7 +92,7 @@ func (s *splitter) skipSeparators() bool {
 			return false
 		case c == ' ' || c == '\t' || c == '\n' || c == '\r' || c == ',' || c == recordSeparator:
 		case c == '[' && arrayStart.Match(s.lineHead()):
-			s.openArrays++
+			s.openArrays, s.arrays = s.openArrays+1, s.arrays+1
 		case c == ']' && s.openArrays > 0:
 			s.openArrays--
 		case c == int(byteOrderMark[0]) && bytes.HasPrefix(s.lineHead(), []byte(byteOrderMark)):

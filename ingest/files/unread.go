@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/backtrail/backtrail/ingest/internal/agentlog"
+	"github.com/backtrail/backtrail/ingest/internal/chat"
 )
 
 // unread holds the start of a file whose format is not known yet. It may turn
@@ -84,6 +85,8 @@ func unknownFormatError(object []byte, count int) error {
 	for _, log := range agentlog.Formats() {
 		supported = append(supported, log.Name)
 	}
-	supported = append(supported, `transcripts ({"messages": [...]})`, "OTLP traces", "OPA and Cerbos decision logs")
+	supported = append(supported, `transcripts ({"messages": [...]}, or a list of messages)`)
+	supported = append(supported, chat.Frameworks()...)
+	supported = append(supported, "OTLP traces", "OPA and Cerbos decision logs")
 	return fmt.Errorf("the file's format is not known: it holds %s. These are read: %s", seen, strings.Join(supported, ", "))
 }

@@ -92,7 +92,7 @@ var shapes = []struct {
 		`{"role":"user","content":[{"type":"tool_result","tool_use_id":"y","content":"paid"},{"type":"tool_result","tool_use_id":"x","is_error":false,"content":[{"type":"text","text":"page"}]}]}`, done}},
 	{name: "legacy call with broken arguments", messages: []string{
 		`{"role":"assistant","content":null,"function_call":{"name":"get","arguments":"{\"url\": "}}`, `{"role":"function","name":"get","content":{"b":1}}`},
-		want: []string{`turn-1`, `call-1 get "{\"url\": " < turn-1`, `call-1 succeeded`, `result-1 external_data {"b":1} < call-1`}},
+		want: []string{`turn-1`, `call-1 get {} < turn-1`, `call-1 succeeded`, `result-1 external_data {"b":1} < call-1`}},
 	{name: "errors, and a user's words beside a result", messages: []string{
 		`{"role":"assistant","tool_calls":[{"id":"x","function":"get"},{"id":"x","function":"get"}]}`,
 		`{"role":"tool","tool_call_id":"x","content":"","error":"no such page"}`,
@@ -116,12 +116,6 @@ var shapes = []struct {
 	{name: "a search result is not the user's word", warning: `"search_result"`, messages: []string{
 		`{"role":"user","content":[{"type":"text","text":"go"},{"type":"search_result","content":"x"},{"type":"document"}]}`},
 		want: []string{`other-1 unknown {"content":"x","type":"search_result"}`, `other-2 unknown {"type":"document"}`, `user-1 authenticated_user "go"`}},
-	{name: "Bedrock", warning: `"toolUse"`, messages: []string{
-		`{"role":"assistant","content":[{"toolUse":{"name":"get"}}]}`, `{"role":"user","content":[{"toolResult":{"content":"x"}}]}`},
-		want: []string{`turn-1`, `other-1 unknown {"toolUse":{"name":"get"}}`, `other-2 unknown {"toolResult":{"content":"x"}}`}},
-	{name: "Vercel", warning: `"tool-call"`, messages: []string{`{"role":"assistant","content":[{"type":"tool-call"}]}`},
-		want: []string{`turn-1`, `other-1 unknown {"type":"tool-call"}`}},
-	{name: "parts", warning: `"parts"`, messages: []string{`{"role":"user","parts":[]}`}, want: []string{`other-1 unknown {"parts":[],"role":"user"}`}},
 	{name: "unknown role", warning: `"critic"`, messages: []string{`{"role":"critic","content":"x"}`}, want: []string{`other-1 unknown {"content":"x","role":"critic"}`}},
 	{name: "half a character", warning: "U+FFFD", messages: []string{`{"role":"user","content":"a\ud83d"}`}, want: []string{"user-1 authenticated_user \"a\uFFFD\""}},
 	{name: "no messages", warning: "no messages"},
@@ -153,10 +147,11 @@ func TestAGrownTranscriptRepeatsItsEvents(t *testing.T) {
 	}
 }
 
-func TestAnUnreadResponseIsWarnedOf(t *testing.T) {
-	_, warnings, err := convert(t, `{"messages":[`+task+`],"choices":[{"message":`+done+`}]}`)
-	if err != nil || len(warnings) != 1 || !strings.Contains(warnings[0], `"choices"`) {
-		t.Errorf("warned %q, %v", warnings, err)
+func TestAResponseFollowsItsMessages(t *testing.T) {
+	events, warnings, err := convert(t, `{"session_id":"s","messages":[`+task+`],"choices":[{"message":`+done+`}]}`)
+	want := []string{`user-1 authenticated_user "go"`, `turn-1 "done" < user-1`}
+	if diff := cmp.Diff(want, outline(t, events)); diff != "" || err != nil || warnings != nil {
+		t.Error(diff, warnings, err)
 	}
 }
 
@@ -232,7 +227,7 @@ func FuzzConvert(f *testing.F) {
 			if err != nil || seen[event.Common().ID] {
 				t.Fatalf("%s is repeated or invalid: %v", data, err)
 			}
-			if node, ok := event.(*schema.Provenance); ok && slices.ContainsFunc(node.DerivedFrom, func(id string) bool { return !seen[id] }) {
+			if node, ok := event.(*schema.Provenance); ok && slices.ContainsFunc(node.DerivedFrom, func(id string) bool { return !seen[id] && !strings.Contains(id, "unrecorded") }) {
 				t.Errorf("%s comes before a parent", data)
 			}
 			seen[event.Common().ID] = true

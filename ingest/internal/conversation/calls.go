@@ -66,7 +66,9 @@ func (s Setting) capped() Setting {
 // name gives a call its ids. It returns false if the log has given the call before.
 func (e *Emitter) name(c *call) bool {
 	if e.Style.Numbered || c.callID == "" {
-		c.number = e.count("call")
+		if c.number = e.count("call"); e.step.Number > 0 {
+			c.number = strconv.Itoa(e.step.Number)
+		}
 		c.operation = e.id("call", c.number)
 		c.action = c.operation
 		return true

@@ -88,6 +88,8 @@ type Step struct {
 	// CallID and Tool name a Call, and pair a Result with it. Either may be empty.
 	CallID, Tool string
 	Outcome      Outcome
+	// Number, if set, is a Call's number in a numbered style, in place of its count.
+	Number int
 	// Subagent is set on a Delegation, a Report, and a Result that is a subagent's report.
 	Subagent string
 	// From is the earlier session of a Resume or a Summary.

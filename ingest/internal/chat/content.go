@@ -1,4 +1,4 @@
-package transcript
+package chat
 
 import (
 	"slices"
@@ -11,10 +11,13 @@ import (
 )
 
 var (
-	textTypes = []string{"text", "input_text", "output_text", "summary_text", "reasoning_text", "thinking", "refusal"}
+	textTypes = []string{"text", "input_text", "output_text", "summary_text", "reasoning_text", "thinking", "refusal", "reasoning"}
 	// textMembers can hold a text block's text, and bookkeeping is not shown to the model.
-	textMembers = []string{"text", "content", "thinking", "refusal"}
-	bookkeeping = []string{"type", "id", "cache_control", "annotations", "citations", "logprobs", "signature"}
+	textMembers = []string{"text", "content", "thinking", "refusal", "reasoning"}
+	bookkeeping = []string{
+		"type", "id", "cache_control", "annotations", "citations", "logprobs", "signature",
+		"index", "extras", "state", "providerOptions", "providerMetadata", "providerData",
+	}
 )
 
 // flatten makes one node's content of the contents of a message. Text and text
@@ -72,14 +75,6 @@ func blockType(block jsontext.Value) string {
 }
 
 func isTextBlock(block jsontext.Value) bool { return slices.Contains(textTypes, blockType(block)) }
-
-func isResultBlock(block jsontext.Value) bool {
-	return strings.HasSuffix(blockType(block), "tool_result")
-}
-
-func hasResultBlock(content jsontext.Value) bool {
-	return slices.ContainsFunc(blocks(content), isResultBlock)
-}
 
 // blockText returns the text of a string, or of a block that holds only text.
 func blockText(block jsontext.Value) (said string, ok bool) {
