@@ -154,7 +154,8 @@ type details struct {
 
 func (e *entry) details() details {
 	return details{
-		BuiltinCache: toolset.Canonical(e.BuiltinCache), Result: toolset.Canonical(e.Result), Error: e.failure(),
+		BuiltinCache: withoutCredentials(toolset.Canonical(e.BuiltinCache), e.DecisionID),
+		Result:       toolset.Canonical(e.Result), Error: e.failure(),
 		Path: e.Path, Query: e.Query, Labels: toolset.Canonical(e.Labels), RequestedBy: e.RequestedBy,
 		SpanID: e.SpanID, Erased: e.Erased, Masked: e.Masked,
 	}

@@ -53,7 +53,7 @@ func TestRealOPA(t *testing.T) {
 		"gate/word":    {schema.Allow, schema.HumanSecurityReviewRequired},
 		"gate/broken":  {schema.SecurityStateUnknown, schema.SecurityStateUnknown},
 	}
-	uploaded, printed := runOPA(t, func(engine *sdk.OPA) {
+	uploaded, printed := runOPA(t, gatePolicy, func(engine *sdk.OPA) {
 		for path := range want {
 			for i, amount := range []int64{9007199254740992, 9007199254740993} {
 				input := map[string]any{"operation_id": fmt.Sprint(path, " ", i), "amount": amount}
@@ -86,11 +86,11 @@ func TestRealOPA(t *testing.T) {
 }
 
 // runOPA returns the sorted events of what OPA uploaded and of what it printed.
-func runOPA(t *testing.T, ask func(*sdk.OPA)) (uploaded, printed []string) {
+func runOPA(t *testing.T, policy string, ask func(*sdk.OPA)) (uploaded, printed []string) {
 	var mu sync.Mutex
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /bundles/main", func(w http.ResponseWriter, _ *http.Request) {
-		modules := []bundle.ModuleFile{{URL: "/gate.rego", Path: "/gate.rego", Raw: []byte(gatePolicy)}}
+		modules := []bundle.ModuleFile{{URL: "/gate.rego", Path: "/gate.rego", Raw: []byte(policy)}}
 		if err := bundle.NewWriter(w).DisableFormat(true).Write(bundle.Bundle{Manifest: bundle.Manifest{Revision: "r1"}, Data: map[string]any{}, Modules: modules}); err != nil {
 			t.Error(err)
 		}

@@ -127,7 +127,7 @@ func (p *policy) Evaluate(ctx context.Context, request replay.Request) (replay.E
 		if err != nil {
 			return replay.Evaluation{}, err
 		}
-		return p.evaluate(withRecording(ctx, request.BuiltinCache), cancel, q, input, request)
+		return p.evaluate(ctx, cancel, q, input, request)
 	})
 }
 
@@ -164,16 +164,25 @@ func (p *policy) evaluate(ctx context.Context, cancel topdown.Cancel, q *query, 
 	var results []ast.Value
 	var failures []topdown.Error
 	held := tracer{watched: q.rules}
-	err = topdown.NewQuery(q.body).
+	recorded := &recording{raw: request.BuiltinCache}
+	run := topdown.NewQuery(q.body)
+	if recorded.mayHaveDropped() {
+		// The index of rules compares values without a trace.
+		run = run.WithQueryTracer(taint{recorded}).WithIndexing(false)
+	}
+	err = run.
 		WithCompiler(p.compiler).WithStore(p.store).WithTransaction(txn).
 		WithInput(input).WithTime(request.Time).WithCancel(cancel).
 		WithBuiltins(sandbox().standIns).WithBuiltinErrorList(&failures).WithQueryTracer(&held).
-		Iter(ctx, func(result topdown.QueryResult) error {
+		Iter(context.WithValue(ctx, recordingKey{}, recorded), func(result topdown.QueryResult) error {
 			if results = append(results, result[resultVar].Value); len(results) > 1 {
 				return fmt.Errorf("the query %s has more than one result", q.text)
 			}
 			return nil
 		})
+	if recorded.readDropped {
+		return replay.Evaluation{}, errDroppedRead
+	}
 	if err != nil {
 		return replay.Evaluation{}, plain(err)
 	}

@@ -75,7 +75,7 @@ func standIn(builtin *ast.Builtin, mayRun check) topdown.BuiltinFunc {
 	return func(call topdown.BuiltinContext, operands []*ast.Term, yield func(*ast.Term) error) error {
 		arguments := operands[:builtin.Decl.Arity()]
 		if builtin.Nondeterministic {
-			answer, err := recordedAnswer(call.Context, builtin.Name, arguments)
+			answer, err := recordingOf(call.Context).answer(builtin.Name, arguments)
 			if err != nil {
 				return topdown.Halt{Err: err}
 			}
