@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/backtrail/backtrail/internal/phrase"
+	"github.com/backtrail/backtrail/internal/secrets"
 	"github.com/backtrail/backtrail/internal/store"
 	"github.com/backtrail/backtrail/query/api"
 	"github.com/backtrail/backtrail/query/internal/where"
@@ -65,12 +66,27 @@ func (f *Filter) SearchesPayloads() bool {
 	return f.text != nil || slices.ContainsFunc(f.fields, field.isPayload)
 }
 
+// inTenant returns the filter whose text also finds the markers that it, or a secret in it, has in a tenant.
+func (f *Filter) inTenant(view *store.View) *Filter {
+	if f.text == nil {
+		return f
+	}
+	var markerEnds []string
+	for _, fingerprint := range secrets.Fingerprints(view.SecretsKey(), f.asked.Text) {
+		markerEnds = append(markerEnds, ":"+fingerprint+"]")
+	}
+	bound := *f
+	bound.text = f.text.Or(markerEnds...)
+	return &bound
+}
+
 // condition returns SQL that holds for every row which the filter chooses.
 func (f *Filter) condition(view *store.View) where.Clause {
 	c := where.Is(Within("time", f.asked.Range)).And(f.types())
 	if f.text != nil {
-		// The pattern knows only valid JSON.
-		c = c.And(where.Is("quarantine != '' OR match(raw, ?)", f.text.Pattern()))
+		// The pattern knows only valid JSON. It may spell a secret, so it is kept out of the query's
+		// text, which an external ClickHouse logs.
+		c = c.And(where.Is("quarantine != '' OR match(raw, assumeNotNull((SELECT * FROM phrase)))", store.Strings("phrase", []string{f.text.Pattern()})))
 	}
 	for _, field := range f.fields {
 		c = c.And(field.condition(view))

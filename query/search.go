@@ -96,6 +96,7 @@ func (f *Filter) unsearched(ctx context.Context, view *store.View) (api.Unsearch
 // that a page costs little however much ClickHouse reads ahead or has to sort.
 func (f *Filter) matches(ctx context.Context, view *store.View, from, to uint64, newestFirst bool) iter.Seq2[*api.Match, error] {
 	const firstWindow, widestWindow = 1 << 14, 1 << 20
+	f = f.inTenant(view)
 	return func(yield func(*api.Match, error) bool) {
 		chosen := f.condition(view)
 		for width := uint64(firstWindow); from < to; width = min(4*width, widestWindow) {

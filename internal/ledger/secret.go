@@ -56,6 +56,12 @@ func (s *Secret) Salts(tenant string, position uint64) Salts {
 	return Salts{Envelope: [16]byte(sum[:16]), Payload: [16]byte(sum[16:])}
 }
 
+// SecretsKey returns the key that a tenant's secrets are fingerprinted with. Producers are given it.
+func (s *Secret) SecretsKey(tenant string) []byte {
+	key := s.MAC("secrets", []byte(tenant))
+	return key[:]
+}
+
 // KeyKindShift is where the kind stands in a hashed key, so that the keys of
 // one kind sort together.
 const KeyKindShift = 56

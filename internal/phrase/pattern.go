@@ -2,6 +2,7 @@ package phrase
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf16"
@@ -23,6 +24,9 @@ func (p *Phrase) Pattern() string {
 	patterns := make([]string, len(p.forms))
 	for i, form := range p.forms {
 		patterns[i] = pattern([]rune(string(form)))
+	}
+	for _, other := range p.others {
+		patterns = append(patterns, "(?i:"+regexp.QuoteMeta(string(other))+")")
 	}
 	return strings.Join(patterns, "|")
 }

@@ -1,5 +1,6 @@
 // Package phrase finds typed text in the bytes of events. Search and erasure
-// both use it, so what one shows is what the other removes.
+// both use it, so what one shows is what the other removes. Search alone also
+// shows the markers that have replaced a secret, which leave nothing to erase.
 //
 // Letter case, white space and invisible formatting characters are ignored, and
 // JSON escapes count as the characters that they stand for, also in JSON that
@@ -26,6 +27,8 @@ const MaxBytes = 4096
 type Phrase struct {
 	// forms has the folded text with its accents composed and, if that differs, decomposed.
 	forms [][]byte
+	// others has the folded texts given to [Phrase.Or].
+	others [][]byte
 }
 
 // New returns the phrase for typed text. It refuses text that would match everything.
@@ -47,6 +50,16 @@ func New(text string) (*Phrase, error) {
 		return nil, errors.New("the text is only white space, which is ignored: give some other character")
 	}
 	return p, nil
+}
+
+// Or returns a phrase that also matches each of the other texts. They must not be blank, and must
+// be ones that Backtrail writes itself: [Phrase.Pattern] allows for no escapes or spaces within them.
+func (p *Phrase) Or(others ...string) *Phrase {
+	either := &Phrase{forms: p.forms, others: slices.Clone(p.others)}
+	for _, other := range others {
+		either.others = append(either.others, fold([]byte(other)))
+	}
+	return either
 }
 
 // In reports whether the phrase occurs in an event's bytes, which need not be valid JSON.
@@ -83,7 +96,7 @@ func (p *Phrase) Excerpt(event []byte, margin int) string {
 func (p *Phrase) find(event []byte) (text []byte, start, end int) {
 	has := func(reading []byte) bool {
 		folded := fold(reading)
-		for _, form := range p.forms {
+		for _, form := range slices.Concat(p.forms, p.others) {
 			if at := bytes.Index(folded, form); at >= 0 {
 				text, start, end = reading, at, at+len(form)
 				return true

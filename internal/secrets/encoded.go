@@ -1,6 +1,7 @@
 package secrets
 
 import (
+	"slices"
 	"strings"
 	"unicode/utf8"
 )
@@ -89,7 +90,10 @@ func unwrapped(s string, start, end int) (run string, shifts []shift, _ int) {
 func (f finder) inDigits(run string, r radix) (found []span) {
 	var scratch [96]byte
 	for skipped := 0; skipped < r.group && (len(run)-skipped)*r.bits >= 8*shortestRemembered; skipped++ {
-		plain := r.appendDecoded(scratch[:0], run[skipped:])
+		plain, longestASCII := r.decode(scratch[:0], run[skipped:])
+		if longestASCII < shortestRemembered && !utf8.Valid(plain) {
+			continue // nearly every name, path and image
+		}
 		for at := 0; at < len(plain); at++ {
 			end := textEnd(plain, at)
 			if end-at >= shortestRemembered {
@@ -113,23 +117,36 @@ func (f finder) within(stretch, whole int) finder {
 	return f.deeper()
 }
 
-func (r radix) appendDecoded(out []byte, run string) []byte {
-	held, bits := uint(0), 0
+// printable is 1 for the ASCII characters of text, and 0 for other bytes.
+var printable = func() (is [256]byte) {
+	for c := ' '; c <= '~'; c++ {
+		is[c] = 1
+	}
+	is['\n'], is['\r'], is['\t'] = 1, 1, 1
+	return is
+}()
+
+// decode appends a run's bytes to out, and measures their longest stretch of printable ASCII.
+func (r radix) decode(out []byte, run string) (plain []byte, longestASCII int) {
+	out = slices.Grow(out, len(run)*r.bits/8)
+	held, bits, stretch := uint(0), 0, 0
 	for i := range len(run) {
-		held, bits = held<<r.bits|uint(r.values[run[i]]), bits+r.bits
+		held, bits = held<<(r.bits&7)|uint(r.values[run[i]]), bits+r.bits
 		if bits >= 8 {
 			bits -= 8
-			out = append(out, byte(held>>bits))
+			c := byte(held >> (bits & 7))
+			out, stretch = append(out, c), (stretch+1)*int(printable[c])
+			longestASCII = max(longestASCII, stretch)
 		}
 	}
-	return out
+	return out, longestASCII
 }
 
 // textEnd returns where the text that starts at i gives way to binary data.
 func textEnd(data []byte, i int) int {
 	for i < len(data) {
 		switch c := data[i]; {
-		case ' ' <= c && c < 0x7f || c == '\n' || c == '\r' || c == '\t':
+		case printable[c] == 1:
 			i++
 		case c < 0xc2:
 			return i

@@ -17,7 +17,7 @@ var (
 	// separators join words in names, paths and addresses.
 	separators = setOf("-_./: @,")
 
-	reference = regexp.MustCompile(`^(?:\$+(?:[A-Z_][A-Z0-9_]*|[a-z_][A-Za-z_]*\d?|\d)(?:$|[^\w!@#$%^&*])|\$env:|%[A-Za-z_]+%$|%[-+#.\d]*[a-z]$|%\(|\\\$)`)
+	reference = regexp.MustCompile(`^(?:\$+(?:[A-Z_][A-Z0-9_]*|[a-z_][A-Za-z_]*\d?|\d)(?:$|[^\w!@#$%^&*])|\$env:|%[A-Za-z_]+%$|(?:%[-+#.\d]*[a-z]\W*)+$|%\(|\\\$)`)
 	uuid      = regexp.MustCompile(`^[[:xdigit:]]{8}(?:-[[:xdigit:]]{4}){3}-[[:xdigit:]]{12}$`)
 	// address is a host, an e-mail address or a file's name.
 	address = regexp.MustCompile(`^(?:[\w.+-]+@)?(?:(?:[a-z0-9_-]+\.)+[a-z]{2,24}|\d{1,3}(?:\.\d{1,3}){3})(?::\d+)?(?:/\S*)?$`)

@@ -17,6 +17,5 @@ func (s *Server) addSecrets() {
 
 // secretsKey returns the key of the fingerprints in the caller's tenant.
 func (c *call) secretsKey() []byte {
-	key := c.server.Store.Secret().MAC("secrets", []byte(c.Tenant))
-	return key[:]
+	return c.server.Store.Secret().SecretsKey(c.Tenant)
 }

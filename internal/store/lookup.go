@@ -25,6 +25,9 @@ func (e *MissingRowError) Unwrap() error { return ErrMissing }
 // HashKey returns what stands for key in the look-up table.
 func (v *View) HashKey(key schema.Key) uint64 { return v.store.secret.HashKey(v.tenant, key) }
 
+// SecretsKey returns the key that the tenant's secrets are fingerprinted with.
+func (v *View) SecretsKey() []byte { return v.store.secret.SecretsKey(v.tenant) }
+
 // Positions returns, in order, the positions that each hashed key finds.
 func (v *View) Positions(ctx context.Context, hashed []uint64) (map[uint64][]uint64, error) {
 	found := make(map[uint64][]uint64, len(hashed))
