@@ -103,20 +103,32 @@ func relate(event []byte, earlier *schema.Record) relation {
 		same("content", "input")
 	}
 	otherConverter := !bytes.Equal(now[wire.ConverterMember], then[wire.ConverterMember])
-	timed, isSpan := then["time"] != nil, then["trace_id"] != nil
+	timed, isSpan, converted := then["time"] != nil, then["trace_id"] != nil, now[wire.ConverterMember] != nil
 	switch {
 	case same(wire.ConverterMember):
 		return copied
-	case otherConverter || secrets.Holds(event) || secrets.Holds(earlier.Raw):
+	case otherConverter || converted && (secrets.Holds(event) || secrets.Holds(earlier.Raw)):
 		return reread
-	case timed && isSpan && same("derived_from"):
+	case !converted && same(withReplacedSecrets(now, then)...):
+		return reread // a gate's log that gives one id two answers stays evidence, whatever secrets it has
+	case timed && isSpan && now["kind"] != nil && same("derived_from"):
 		return reread // a span names its input messages by digests, which cover their classes
-	case timed && !isSpan && same(copyMembers...):
+	case timed && !isSpan && converted && same(copyMembers...):
 		return copied
 	case now["kind"] != nil && same(classMembers...):
 		return reread
 	}
 	return unrelated
+}
+
+// withReplacedSecrets returns the members in which either event has had a secret replaced.
+func withReplacedSecrets(now, then map[string]jsontext.Value) (names []string) {
+	for name := range now {
+		if secrets.Replaced(now[name]) || secrets.Replaced(then[name]) {
+			names = append(names, name)
+		}
+	}
+	return names
 }
 
 func equalMembers(a, b map[string]jsontext.Value) bool {

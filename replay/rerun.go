@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 
 	"github.com/go-json-experiment/json"
@@ -112,6 +113,8 @@ func RequestOf(record *schema.Record) (Request, error) {
 		return Request{}, errors.New("its input was not recorded")
 	case event.InputIncomplete != "":
 		return Request{}, fmt.Errorf("its input is incomplete: %s", clip(event.InputIncomplete))
+	case secretMarker.Match(event.Input):
+		return Request{}, errors.New("a secret in its input was replaced by a fingerprint")
 	}
 	// Content is any JSON, so it need not be an object with a cache in it.
 	var content struct {
@@ -137,3 +140,6 @@ func (o *operation) rerunGap(d decision) {
 		o.addGap(GapNotEvaluable, d.event.PolicyVersion, "the decision %s could not be run again: %v", d.ID, failure)
 	}
 }
+
+// secretMarker matches what import writes in place of a secret.
+var secretMarker = regexp.MustCompile(`\[secret:\w+:[0-9a-f]{16}\]`)

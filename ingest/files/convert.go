@@ -39,7 +39,7 @@ func (f *file) event(rec record) {
 	}
 	rec.data = f.redactorIfAsked().JSON(rec.data)
 	item := f.native(rec)
-	item.Format = "events"
+	item.Format, item.Redactable = "events", f.hasSecret(rec.data)
 	f.send(item)
 }
 
@@ -61,7 +61,7 @@ func (f *file) convertForeign(kind format, rec record) error {
 func (f *file) sendEvents(line int, format string, classified bool, events [][]byte) {
 	for _, event := range events {
 		item := f.native(record{line: line, data: event})
-		item.Format, item.Classified = format, classified
+		item.Format, item.Classified, item.Redactable = format, classified, !classified
 		f.send(item)
 	}
 }

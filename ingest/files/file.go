@@ -26,12 +26,15 @@ type file struct {
 	list *messageList
 	// passedOver counts what is neither an event nor an error, by the warning's words.
 	passedOver map[string]int
-	redactor   *secrets.Redactor
+	// redactor is nil if secrets are kept. Then detector finds them, if that was asked for.
+	redactor, detector *secrets.Redactor
 }
 
 func newFile(r *Reader, yield func(Item) bool) *file {
 	f := &file{Reader: r, yield: yield, passedOver: map[string]int{}}
-	if r.options.SecretsKey != nil && r.options.Secrets != KeepSecrets {
+	if r.options.Secrets == KeepSecrets {
+		f.detector = secrets.NewRedactor(nil)
+	} else if r.options.SecretsKey != nil {
 		f.redactor = secrets.NewRedactor(r.options.SecretsKey)
 	}
 	return f
@@ -43,6 +46,12 @@ func (f *file) redactorIfAsked() *secrets.Redactor {
 		return nil
 	}
 	return f.redactor
+}
+
+// hasSecret reports whether an event has a secret or a marker. It does not look unless a choice of
+// secrets was made, since that would slow every plain import.
+func (f *file) hasSecret(event []byte) bool {
+	return f.options.Secrets != "" && secrets.Holds(f.detector.JSON(event))
 }
 
 func (f *file) send(item Item) { f.stopped = f.stopped || !f.yield(item) }

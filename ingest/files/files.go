@@ -32,6 +32,8 @@ type Item struct {
 	Err error
 	// Classified is set for an event of a transcript or a trace, in which the tools file has a part.
 	Classified bool
+	// Redactable is set for another event that may be stored already, with its secrets treated otherwise.
+	Redactable bool
 	// Format names what the item was read from, such as "Claude Code". It is empty if that is not known.
 	Format string
 }

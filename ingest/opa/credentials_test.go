@@ -184,3 +184,10 @@ func TestCacheWithoutCredentialsKeepsItsBytes(t *testing.T) {
 		t.Errorf("got %s, %v", event, err)
 	}
 }
+
+func TestRedactedInputIsNotRunAgain(t *testing.T) {
+	d := &schema.SecurityDecision{Input: []byte(`{"token":"[secret:jwt:6aca7d91269a8035]"}`)}
+	if _, err := replay.RequestOf(&schema.Record{Event: d}); err == nil || !strings.Contains(err.Error(), "secret") {
+		t.Errorf("got %v", err)
+	}
+}

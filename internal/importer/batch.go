@@ -5,7 +5,6 @@ import (
 	"iter"
 
 	"github.com/backtrail/backtrail/ingest/files"
-	"github.com/backtrail/backtrail/internal/secrets"
 	"github.com/backtrail/backtrail/internal/wire"
 	"github.com/backtrail/backtrail/query/client"
 )
@@ -64,7 +63,7 @@ func (b *batch) add(e event) {
 		return
 	}
 	// The server leaves out what it has stored as another tools file, converter or choice of secrets read it.
-	converted := e.Classified || secrets.Holds(e.Bytes)
+	converted := e.Classified || e.Redactable
 	if len(b.parts) == 0 || e.origin == fileOrigin || converted != b.parts[len(b.parts)-1].Classified {
 		b.parts, b.items = append(b.parts, client.Part{Origin: e.origin, Classified: converted}), append(b.items, nil)
 	}

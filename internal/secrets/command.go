@@ -20,11 +20,11 @@ func (sc *scan) userinfo(start int) {
 	rest := s[colon+1 : userinfoChars.end(s, colon+1)]
 	at := strings.IndexByte(rest, '@')
 	port := digits.end(rest, 0)
-	if at < 0 || port > 0 && strings.IndexByte("/?#,')", rest[port]) >= 0 || strings.Contains(rest[:at], "://") {
+	if at < 0 || strings.IndexByte("/?#,')", rest[port]) >= 0 || strings.Contains(rest[:at], "://") {
 		return
 	}
-	// A password may have an @ of its own.
-	host := strings.IndexAny(rest[at:]+"/", "/?,'")
+	// A password may have an @ of its own, but none after the host's end: the marker would hide where the URL leads.
+	host := strings.IndexAny(rest[at:]+"/", "/?#,'")
 	written := rest[:strings.LastIndexByte(rest[:at+host], '@')]
 	if password := percentDecoded(written); password != "" && !replaced(password) && (sc.source == request || !isPlaceholder(password)) {
 		sc.addPlaced(colon+1, colon+1+len(written), kindPassword, password)

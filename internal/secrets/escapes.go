@@ -111,7 +111,7 @@ func (sc *scan) escapedLines(lead byte, e escape) {
 		line, _, _ := strings.Cut(s[start:], "\n")
 		if plain := decode(line, lead, e, nil); len(plain) < len(line) {
 			found := sc.deeper().text(plain)
-			if lead == '%' && strings.Contains(line, "+") && strings.IndexByte(plain, ' ') < 0 {
+			if lead == '%' && strings.Contains(line, "+") {
 				// A form has plus signs for spaces.
 				found = sc.memory.appendFound(found, decode(strings.ReplaceAll(line, "+", " "), lead, e, nil))
 			}

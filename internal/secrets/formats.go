@@ -115,7 +115,7 @@ func (sc *scan) token(i int) {
 		return
 	}
 	for _, f := range formatsByPair[pairAt(s, i)] {
-		if !strings.HasPrefix(s[i:], f.prefix) || !f.glued && !startsWord(s, i) {
+		if !strings.HasPrefix(s[i:], f.prefix) || !f.glued && !startsWord(s, i) || f.body == base64Chars && withinBase64(s, i) {
 			continue
 		}
 		from := i + len(f.prefix)
@@ -132,7 +132,7 @@ func (sc *scan) token(i int) {
 		case kindWebhook:
 			i = from
 		case kindAzure:
-			if !digits.at(s, i-1) || f.body.start(s, i, azureLead+1) != i-azureLead {
+			if i < azureLead || !digits[s[i-1]] || !f.body.all(s[i-azureLead:i]) || !startsWord(s, i-azureLead) {
 				continue
 			}
 			i -= azureLead
@@ -144,6 +144,9 @@ func (sc *scan) token(i int) {
 		return
 	}
 }
+
+// withinBase64 reports whether i is well into a run of base64, where a short prefix comes by chance.
+func withinBase64(s string, i int) bool { return base64Chars.start(s, i, wrappedAt) == i-wrappedAt }
 
 // startsWord also holds after a terminal's colour code, such as ESC[31m.
 func startsWord(s string, i int) bool {

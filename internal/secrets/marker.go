@@ -66,6 +66,11 @@ func Holds(v []byte) bool {
 	}
 }
 
+// Replaced reports whether v has a marker, or a dropper's stand-in.
+func Replaced(v []byte) bool {
+	return Holds(v) || bytes.Contains(v, []byte(droppedStart+"]")) || bytes.Contains(v, []byte(droppedStart+":"))
+}
+
 // replaced reports whether a value has been replaced already, whole or in part.
 func replaced(value string) bool {
 	return strings.Contains(value, markerStart) || strings.Contains(value, droppedStart)

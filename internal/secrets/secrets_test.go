@@ -136,7 +136,9 @@ func TestPlaces(t *testing.T) {
 	}
 	wantReplaced(t, "POSTGRES_PASSWORD: §", "lighthouse")
 	wantReplaced(t, `DB_PASSWORD="§"`, "correct horse battery")
-	wantReplaced(t, "amqp://app:§@queue.example/", "p@ss/w0rd#")
+	wantReplaced(t, "amqp://app:§@queue.example/", "p@ssw0rd!")
+	wantReplaced(t, "amqp://app:§@queue.example/", "pa/ssw0rd#")
+	wantReplaced(t, "https://app:§@first.example#@second.example", "hunter22")
 	wantReplaced(t, `{"client_secret":"§"}`, "0b1e7a52-6c3d-4f89-9a10-2d5e8c7b4f63")
 }
 
@@ -147,7 +149,8 @@ func TestOrdinaryTextStays(t *testing.T) {
 		"API_KEY=your-api-key-here", "API_KEY=xxxxxxxxxxxx", "PASSWORD=********", "OPENAI_API_KEY=sk-...", "ANTHROPIC_API_KEY=sk-ant-your-key-goes-here-now",
 		`curl -H "Authorization: Bearer $TOKEN" -u "$USER:$PASS"`, `"Authorization": "Bearer " + token`, "Authorization: Bearer YOUR_TOKEN",
 		"Authorization: required for all routes", `req.Header.Set("Authorization", fmt.Sprintf("Bearer %s", t))`, "postgres://user:password@localhost/db",
-		"http://localhost:3000/@vite/client", "ssh://git@host.example:22/a.git", "docker run -u 1000:1000 -p 8080:80 app", "mkdir -p a/b", "--- PASS: TestToken2 (0.01s)",
+		"http://localhost:3000/@vite/client", "https://first.example:/ab1@second.example",
+		"ssh://git@host.example:22/a.git", "docker run -u 1000:1000 -p 8080:80 app", "mkdir -p a/b", "--- PASS: TestToken2 (0.01s)",
 		"if password == other2 {", `fmt.Print("Password: ", prompt("x"))`, `{"password":"Enter your password"}`, `ACCESS_TOKEN = "access_token"`,
 		"PWD=/home/app", "max_tokens=4096", `{"input_tokens":"123456789"}`, "TOKEN_FILE=/run/secrets/token", "  --token string   the token to use",
 		"SECRET_KEY = env('SECRET_KEY')", "secret = config.secret2", "Token: sha256Token,", "password = hashed", "type Token = Token2", "auth::token::Token2",

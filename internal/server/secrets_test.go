@@ -6,6 +6,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/backtrail/backtrail/ingest/files"
+	"github.com/backtrail/backtrail/ingest/opa"
+	"github.com/backtrail/backtrail/internal/importer"
 	"github.com/backtrail/backtrail/internal/secrets"
 	"github.com/backtrail/backtrail/internal/testrig/served"
 	"github.com/backtrail/backtrail/query/api"
@@ -49,5 +52,50 @@ func testSecrets(t *testing.T, b *served.Backtrail) {
 	}
 	if len(records) == 0 {
 		t.Error("no search was recorded")
+	}
+}
+
+func testSecretsImportedAgain(t *testing.T, b *served.Backtrail) {
+	token := "ghp_" + strings.Repeat("a1B2c3", 6)
+	const at = `"2026-03-01T10:00:00Z"`
+	run := func(tenant, text string, choice files.Secrets) importer.Result {
+		t.Helper()
+		owner := b.Owner(t, tenant)
+		key, err := owner.SecretsKey(t.Context())
+		check(t, err)
+		reader := files.NewReader(files.Options{Secrets: choice, SecretsKey: key, Stdin: strings.NewReader(text)})
+		job := importer.Importer{Client: owner, Refused: func(item files.Item) { t.Error(item.Err) }}
+		result, err := job.Run(t.Context(), reader, []string{files.Stdin})
+		check(t, err)
+		return result
+	}
+	decision := `{"decision_id":"d","timestamp":` + at + `,"path":"gate/allow","result":true,"input":{"key":"` + token + `"}}`
+	for name, text := range map[string]string{
+		"opa":    decision,
+		"events": `{"event":"provenance","id":"n","kind":"source","content":"` + token + `"}`,
+		"cerbos": `{"callId":"c","timestamp":` + at + `,"checkResources":{"inputs":[{"principal":{"id":"a","attr":{"key":"` + token +
+			`"}},"resource":{"kind":"doc","id":"1"},"actions":["view"]}],"outputs":[{"actions":{"view":{"effect":"EFFECT_ALLOW"}}}]}}`,
+		"claude": `{"type":"assistant","sessionId":"s","uuid":"u","parentUuid":null,"timestamp":` + at + `,"message":{"id":"m","role":"assistant",` +
+			`"content":[{"type":"tool_use","id":"t","name":"Bash","input":{"command":"echo ` + token + `"}}]}}`,
+	} {
+		for _, order := range [][2]files.Secrets{{files.KeepSecrets, files.RedactSecrets}, {files.RedactSecrets, files.KeepSecrets}} {
+			tenant := fmt.Sprint("again-", name, "-", order[0])
+			if first, second := run(tenant, text, order[0]), run(tenant, text, order[1]); first.Stored == 0 || second.Stored > 0 || second.Reclassified == 0 {
+				t.Errorf("%s, %v: first %+v, then %+v", name, order, first, second)
+			}
+		}
+	}
+	if got := run("again-opa-redact", strings.Replace(decision, "true", "false", 1), files.RedactSecrets); got.Stored != 1 {
+		t.Errorf("another answer under the same id is left out: %+v", got)
+	}
+
+	// The first release stored nd_builtin_cache as it came.
+	logged := `{"decision_id":"d","timestamp":` + at + `,"path":"gate/allow","result":true,"nd_builtin_cache":%s}`
+	plain, err := opa.Mapping{}.Convert(fmt.Appendf(nil, logged, `{"none":{}}`))
+	check(t, err)
+	cache := `{"http.send":{"[{\"headers\":{\"Authorization\":\"Bearer ` + token + `\"}}]":{"status_code":200}}}`
+	b.Put(t, "again-release", schema.Control, strings.Replace(string(plain), `{"none":{}}`, cache, 1))
+	if got := run("again-release", fmt.Sprintf(logged, cache), ""); got.Stored > 0 || got.Reclassified != 1 {
+		t.Errorf("a decision that was stored with its credentials gives %+v", got)
 	}
 }

@@ -28,6 +28,7 @@ func TestAPI(t *testing.T) {
 		"forgery over NATS":              testForgeryOverNATS,
 		"a token's life":                 testTokenLife,
 		"access records":                 testAccessRecords,
+		"secrets imported again":         testSecretsImportedAgain,
 		"secrets":                        testSecrets,
 		"search":                         testSearch,
 		"paging":                         testPaging,
