@@ -124,7 +124,7 @@ func TestReplayFindsNothingWrong(t *testing.T) {
 			t.Fatal(err)
 		}
 		records = append(records, &schema.Record{
-			Channel:  schema.Channel{Tenant: "default", Role: schema.Control, Producer: "import"},
+			Role: schema.Control, Producer: "import",
 			Position: uint64(position), ID: event.Common().ID, Raw: []byte(data), Event: event,
 		})
 	}
