@@ -50,6 +50,8 @@ func (f *file) logLine(rec record) {
 	for _, err := range unjoin(err) {
 		if kind, ok := errors.AsType[agentlog.UnknownLine](err); ok {
 			f.unknownLine(rec, kind)
+		} else if what, ok := errors.AsType[agentlog.PassedOver](err); ok {
+			f.passedOver[string(what)]++
 		} else {
 			f.refuse(record{line: rec.line, err: err})
 		}

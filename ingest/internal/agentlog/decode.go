@@ -52,3 +52,12 @@ func digest(parts ...any) string {
 	sum := sha256.Sum256(fmt.Appendf(nil, "%q", parts))
 	return fmt.Sprintf("%x", sum[:8])
 }
+
+// listOf returns the elements of a list, none for null, and any other value alone.
+func listOf(value jsontext.Value) (list []jsontext.Value) {
+	if kind := value.Kind(); kind != '[' && kind != 'n' && len(value) > 0 {
+		return []jsontext.Value{value}
+	}
+	decode(value, &list)
+	return list
+}

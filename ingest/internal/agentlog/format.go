@@ -46,6 +46,12 @@ type UnknownLine string
 
 func (u UnknownLine) Error() string { return fmt.Sprintf("a line of the unknown kind %q", string(u)) }
 
+// PassedOver is the error for a line that a Reader leaves out on purpose. It says,
+// in the plural, what such lines are, and is counted in a warning.
+type PassedOver string
+
+func (p PassedOver) Error() string { return string(p) + " are passed over" }
+
 // Object is the members of a JSON object.
 type Object map[string]jsontext.Value
 

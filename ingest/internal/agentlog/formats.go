@@ -4,7 +4,7 @@ import "slices"
 
 // Formats lists the formats, in the order in which they are tried.
 func Formats() []*Format {
-	return []*Format{claudeHooks, claudeCode, claudeTelemetry}
+	return []*Format{claudeHooks, claudeCode, claudeTelemetry, codex, gemini}
 }
 
 // Recognize returns the format of an object, or nil.

@@ -81,6 +81,7 @@ func (e *Emitter) emit() {
 	case Summary:
 		e.summary()
 	case Task:
+		e.thread.tasked = true
 		e.input(e.nextID("task"), e.message("task", e.thread.tasks()))
 	case Report:
 		e.input(e.nextID("report"), e.message("report", e.subagent().history()))

@@ -40,7 +40,7 @@ func (e *Emitter) input(id string, node *schema.Provenance) {
 	switch {
 	case e.Style.Via != "":
 		node.Joins = []string{e.context()}
-	case e.step.Agent != "":
+	case e.step.Agent != "" || e.thread.tasked:
 		// A subagent's log may lack the turn that read its last result.
 		node.Joins = []string{e.thread.history()}
 	}

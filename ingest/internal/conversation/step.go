@@ -114,6 +114,8 @@ type Style struct {
 	Numbered bool
 	// QuotesArguments puts a call's arguments in its result's source_id.
 	QuotesArguments bool
+	// SubagentSessions says that a subagent has a session of its own, which a step's Subagent names.
+	SubagentSessions bool
 	// Via is set for records that come one at a time and hold no turns, such as
 	// a hook's. It keeps their ids apart from those of the session's log, and each
 	// action derives from all that had come in by then.

@@ -34,6 +34,8 @@ type thread struct {
 	reply  string
 	inputs []string
 	clock  time.Time
+	// tasked is set once another agent has given the thread a task.
+	tasked bool
 }
 
 func (e *Emitter) threadOf(name threadName) *thread {
@@ -43,7 +45,12 @@ func (e *Emitter) threadOf(name threadName) *thread {
 	return e.threads[name]
 }
 
-func (e *Emitter) subagent() threadName { return threadName{e.step.Session, e.step.Subagent} }
+func (e *Emitter) subagent() threadName {
+	if e.Style.SubagentSessions {
+		return threadName{session: toolset.CapID(e.step.Subagent)}
+	}
+	return threadName{e.step.Session, e.step.Subagent}
+}
 
 // continues reports whether a step is more of the model's last answer.
 func (t *thread) continues(step Step) bool { return step.Reply != "" && step.Reply == t.reply }
