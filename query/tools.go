@@ -16,10 +16,10 @@ func Tools(ctx context.Context, view *store.View, span api.Range, arguments bool
 	}
 	return view.Query(ctx, func(row store.Scanner) error {
 		tool := &api.Tool{PayloadsWithheld: !arguments}
-		if err := row.Scan(&tool.Name, &tool.Calls, &tool.Arguments); err != nil {
+		if err := row.Scan(&tool.Name, &tool.Calls, &tool.Classed, &tool.Arguments); err != nil {
 			return err
 		}
 		return visit(tool)
-	}, "SELECT capability, count(), "+names+" FROM events WHERE event = 'provenance' AND capability != '' AND "+
-		Within("time", span)+" GROUP BY capability ORDER BY capability")
+	}, "SELECT capability, count(), toBool(max(JSONHas(raw, 'effect'))), "+names+
+		" FROM events WHERE event = 'provenance' AND capability != '' AND "+Within("time", span)+" GROUP BY capability ORDER BY capability")
 }

@@ -28,6 +28,8 @@ type input struct {
 
 	mu    sync.Mutex
 	shown map[string]int
+	// unlisted names the tools that have no classes.
+	unlisted []string
 }
 
 func (a *app) openInput(paths []string) (*input, error) {
@@ -56,6 +58,7 @@ func (a *app) openInput(paths []string) (*input, error) {
 		OPA:      a.config.OPA,
 		OTLP:     a.config.OTLP,
 		Warn:     func(w files.Warning) { in.report("warning", w.Path, w.Line, w.Message) },
+		Unlisted: in.addUnlisted,
 		Progress: func(bytes int) { _ = in.bar.Add(bytes) }, // it fails only if a file has grown
 	}
 	return in, nil
@@ -80,4 +83,30 @@ func (in *input) report(kind, path string, line int, message string) {
 	}
 }
 
-func (in *input) close() { _ = in.bar.Clear() }
+func (in *input) addUnlisted(tool string) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	in.unlisted = append(in.unlisted, tool)
+}
+
+// close clears the progress bar, and warns once of all the unlisted tools.
+func (in *input) close() {
+	const mostNames = 3
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	_ = in.bar.Clear()
+	if len(in.unlisted) == 0 {
+		return
+	}
+	var names []string
+	for _, tool := range in.unlisted[:min(len(in.unlisted), mostNames)] {
+		names = append(names, fmt.Sprintf("%+.80q", tool))
+	}
+	if more := len(in.unlisted) - len(names); more > 0 {
+		names = append(names, fmt.Sprintf("and %d more", more))
+	}
+	in.app.notef("Warning: %s not in the tools file (--tools): %s.\n"+
+		`Such a tool's results count as unknown and its calls as consequential. "backtrail tools draft" lists them all.`,
+		plural(len(in.unlisted), "tool"), strings.Join(names, ", "))
+	in.unlisted = nil
+}

@@ -19,7 +19,7 @@ func (a *app) toolsCommand() *cobra.Command {
 		Long: `Print a tools file, which says what each tool does and how far its results are trusted.
 It has a cautious entry for each tool that was called in the transcripts or traces at
 PATH, or without a PATH in the ledger. With --tools, that file's entries and comments
-are kept, and only the other tools are added.
+are kept, and only the other tools are added. Tools with built-in classes are left out.
 
 Review it before the first import: stored calls keep the classes that they came with.`,
 		Example: "  backtrail tools draft runs/ > tools.yaml\n  backtrail tools draft --tools tools.yaml > more-tools.yaml",
@@ -73,8 +73,8 @@ func (a *app) toolsInFiles(ctx context.Context, paths []string) (seen []toolset.
 		return nil, 0, err
 	}
 	defer in.close()
-	in.options.Warn = nil // most would say that a tool is not listed
-	seen, err = importer.ToolsIn(ctx, files.NewReader(in.options), in.paths, func(item files.Item) { refusals++; in.refused(item) })
+	in.options.Warn = nil // they are about what an import would store
+	seen, err = importer.ToolsIn(ctx, in.options, in.paths, func(item files.Item) { refusals++; in.refused(item) })
 	return seen, refusals, err
 }
 
@@ -90,7 +90,10 @@ func (a *app) toolsInLedger(ctx context.Context) (seen []toolset.Seen, _ error) 
 		if tool.PayloadsWithheld && len(seen) == 0 {
 			a.notef("No destination fields are guessed: the names of arguments need a token with the payloads scope.")
 		}
-		seen = append(seen, toolset.Seen{Name: tool.Name, Calls: int(tool.Calls), Arguments: tool.Arguments})
+		seen = append(seen, toolset.Seen{
+			Name: tool.Name, Calls: int(tool.Calls), Arguments: tool.Arguments,
+			Classed: tool.Classed && toolset.IsBuiltin(tool.Name), // a framework's tool may have such a name too
+		})
 	}
 	return seen, nil
 }

@@ -82,6 +82,8 @@ type Options struct {
 	Stdin io.Reader
 	// Warn is called for each warning.
 	Warn func(Warning)
+	// Unlisted, if set, is called once with the name of each tool that has no classes, in place of a warning.
+	Unlisted func(tool string)
 	// Progress is called with each number of bytes read from a file. They add up
 	// to [Listing.Bytes].
 	Progress func(bytes int)
@@ -101,6 +103,7 @@ type Reader struct {
 func NewReader(options Options) *Reader {
 	r := &Reader{options: options}
 	r.tools = toolset.NewBuilder(options.Tools, r.warn)
+	r.tools.OnUnlisted(options.Unlisted)
 	return r
 }
 

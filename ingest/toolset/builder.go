@@ -28,8 +28,9 @@ func (c Call) name() string { return CapID(cmp.Or(c.Tool, "unnamed_tool")) }
 // Builder makes the events of tool calls. It is safe for concurrent use if its
 // warn function is.
 type Builder struct {
-	set  *Set
-	warn func(message string)
+	set      *Set
+	warn     func(message string)
+	unlisted func(tool string)
 
 	mu     sync.Mutex
 	warned map[string]bool
@@ -50,23 +51,19 @@ func (b *Builder) Warnf(format string, args ...any) { b.warn(fmt.Sprintf(format,
 // Action returns the node of a call. The caller adds its ID, OperationID,
 // SessionID and parents.
 func (b *Builder) Action(call Call) *schema.Provenance {
-	tool := b.lookup(call.name())
-	arguments, extra := call.readArguments()
-	return &schema.Provenance{
-		Envelope:          schema.Envelope{Content: arguments, Extra: extra},
-		Kind:              schema.KindAction,
-		Operation:         call.name(),
-		Resource:          destination(arguments, tool.DestinationFields),
-		Effect:            tool.Effect,
-		DestinationFields: tool.DestinationFields,
+	tool := b.lookup("", call.name())
+	class := tool.classify(call, b.set)
+	if len(tool.fields) == 0 {
+		class.Sends = "" // the bytes of these actions are in released stores
 	}
+	return class.Action(call)
 }
 
 // Result returns the source node of what a call returned. Its SourceID is the
 // same wherever the tool gets the same arguments, as in read_file({"path":"a"}).
 // The caller adds its ID and SessionID, and the call's action as its parent.
 func (b *Builder) Result(call Call, content jsontext.Value) *schema.Provenance {
-	tool := b.lookup(call.name())
+	tool := b.Classify("", call)
 	content = Canonical(content)
 	return &schema.Provenance{
 		Envelope:    schema.Envelope{Content: content},
@@ -97,9 +94,20 @@ func (b *Builder) Marshal(event schema.Event) ([]byte, error) {
 	return data, nil
 }
 
-func (b *Builder) lookup(name string) Tool {
-	tool, listed := b.set.Lookup(name)
-	if !listed && b.firstSight(name) {
+// OnUnlisted has report called once with the name of each unlisted tool, in
+// place of the warning. It must come before the Builder's first use.
+func (b *Builder) OnUnlisted(report func(tool string)) { b.unlisted = report }
+
+func (b *Builder) lookup(agent, name string) entry {
+	tool, listed := b.set.find(name)
+	if !listed {
+		tool, listed = builtin()[agent].find(name)
+	}
+	switch {
+	case listed || !b.firstSight(name):
+	case b.unlisted != nil:
+		b.unlisted(name)
+	default:
 		b.Warnf("the tool %q is not in the tools file (--tools): its results count as unknown and its calls as consequential", name)
 	}
 	return tool

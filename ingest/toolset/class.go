@@ -1,6 +1,19 @@
 package toolset
 
-import "github.com/backtrail/backtrail/schema"
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/backtrail/backtrail/ingest/internal/shell"
+	"github.com/backtrail/backtrail/internal/secrets"
+	"github.com/backtrail/backtrail/schema"
+)
+
+// maxDestinations bounds the list in an action, so that the event stays within its size.
+const maxDestinations = 100
 
 // Class is what is known of one call.
 type Class struct {
@@ -13,13 +26,70 @@ type Class struct {
 	Resource string
 	// Origin is the path or URL that the result was read from, if there is one.
 	Origin string
-	// Sends is the class of the data that the call itself carries.
+	// Sends is the class of the data that the call carries to another machine,
+	// or gives to a program that is not understood.
 	Sends schema.DataClass
+	// WritesSecretFile is set if the call writes a file such as .env.
+	WritesSecretFile bool
 }
 
 // Classify classes a call by the tools file, or else by the built-in classes of
 // agent: "claude-code", "codex" or "gemini-cli". Any other agent has none.
 func (b *Builder) Classify(agent string, call Call) Class {
-	tool := b.lookup(call.name())
-	return Class{Tool: tool, Resource: destination(call.arguments(), tool.DestinationFields)}
+	return b.lookup(agent, call.name()).classify(call, b.set)
+}
+
+// Action returns the node of a call that has this class. The caller adds its
+// ID, OperationID, SessionID and parents.
+func (c Class) Action(call Call) *schema.Provenance {
+	arguments, extra := call.readArguments()
+	if len(c.Destinations) > 0 {
+		members, _ := splitObject(extra)
+		list, _ := json.Marshal(c.Destinations) // they are valid UTF-8
+		extra = members.set("destinations", list).join()
+	}
+	return &schema.Provenance{
+		Envelope:          schema.Envelope{Content: arguments, Extra: extra},
+		Kind:              schema.KindAction,
+		Operation:         call.name(),
+		Resource:          c.Resource,
+		Effect:            c.Effect,
+		DestinationFields: c.DestinationFields,
+		DataClass:         c.Sends,
+	}
+}
+
+func (e entry) classify(call Call, set *Set) Class {
+	arguments, cut := call.readArguments()
+	class := Class{Tool: e.Tool, Resource: destination(arguments, e.DestinationFields)}
+	if len(e.fields) > 0 {
+		class.apply(e.summarise(arguments, cut != nil, set))
+	}
+	class.TrustClass = cmp.Or(class.TrustClass, schema.TrustUnknown)
+	// A command's own summary knows which of its parts get a secret.
+	mayLeave := e.Effect == schema.EffectSend || class.Effect == "" && e.fields[commandFields] == nil
+	if mayLeave && secrets.Holds(arguments) {
+		class.Sends = schema.DataSecret
+	}
+	return class
+}
+
+func (c *Class) apply(s shell.Summary) {
+	c.Effect, c.TrustClass, c.DataClass, c.Sends = s.Effect, s.Trust, s.Data, s.Sends
+	for _, destination := range s.Destinations[:min(len(s.Destinations), maxDestinations)] {
+		c.Destinations = append(c.Destinations, joinID([]string{destination}))
+	}
+	c.Origin = joinID([]string{s.Origin})
+	c.Resource = cmp.Or(c.Resource, joinID(slices.Concat(s.Destinations, s.Implied)), joinID(s.Writes), joinID(s.Reads))
+	c.WritesSecretFile = slices.ContainsFunc(s.Writes, isSecretFile)
+}
+
+func isSecretFile(name string) bool {
+	_, class := shell.FileClass(name)
+	return class == schema.DataSecret
+}
+
+// joinID joins texts into one that an event can hold as an identifier.
+func joinID(texts []string) string {
+	return CapID(strings.ToValidUTF8(strings.Join(texts, ", "), "\uFFFD"))
 }

@@ -9,6 +9,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/backtrail/backtrail/ingest/internal/wildcard"
 	"github.com/backtrail/backtrail/schema"
 )
 
@@ -18,6 +19,8 @@ type Seen struct {
 	// Arguments holds the names of the arguments that it was given.
 	Arguments []string
 	Calls     int
+	// Classed is set if all its calls have classes without an entry, as a coding agent's own tools do.
+	Classed bool
 }
 
 const draftHeader = `A drafted entry assumes the worst. Review each one, then delete its DRAFT line.
@@ -30,13 +33,13 @@ var destinationName = regexp.MustCompile(`(?i)^(to|cc|bcc)$|(^|[_.-])(url|uri|ho
 
 // Draft returns a commented YAML tools file. It keeps the entries and comments
 // of existing, which may be nil, and adds the most cautious entry for each
-// other tool seen, with destination fields guessed from the arguments' names.
+// other tool that is not classed, with destination fields guessed from the arguments' names.
 func Draft(existing *Set, seen []Seen) ([]byte, error) {
 	document, tools := existing.copyDocument()
 	seen = slices.SortedFunc(slices.Values(seen), func(a, b Seen) int { return strings.Compare(a.Name, b.Name) })
 	seen = slices.CompactFunc(seen, func(a, b Seen) bool { return a.Name == b.Name })
 	for _, tool := range seen {
-		if _, listed := existing.Lookup(tool.Name); !listed {
+		if _, listed := existing.Lookup(tool.Name); !listed && !tool.Classed {
 			tools.Content = append(tools.Content, draftEntry(tool)...)
 		}
 	}
@@ -59,9 +62,14 @@ func (s *Set) copyDocument() (document, tools *yaml.Node) {
 		return document, tools
 	}
 	document.HeadComment, document.FootComment = s.document.HeadComment, s.document.FootComment
-	if top := s.document.Content[0].Content; len(top) == 2 {
-		key.HeadComment, key.FootComment = top[0].HeadComment, top[0].FootComment
-		tools.Content = slices.Clone(top[1].Content)
+	top, others := document.Content[0], 0
+	for section := range slices.Chunk(s.document.Content[0].Content, 2) {
+		if section[0].Value == "tools" {
+			key.HeadComment, key.FootComment = section[0].HeadComment, section[0].FootComment
+			tools.Content, others = slices.Clone(section[1].Content), len(top.Content)
+		} else { // in the file's order, since an alias must follow its anchor
+			top.Content = slices.Insert(top.Content, others, section...)
+		}
 	}
 	if firstLine, _, _ := strings.Cut(draftHeader, "\n"); !strings.Contains(document.HeadComment, firstLine) {
 		document.HeadComment = strings.TrimSpace(document.HeadComment + "\n" + draftHeader)
@@ -80,6 +88,9 @@ func draftEntry(tool Seen) []*yaml.Node {
 		}
 	}
 	key := scalar(tool.Name)
+	if strings.Contains(tool.Name, "*") {
+		key = scalar(wildcard.Quote(tool.Name))
+	}
 	key.HeadComment = fmt.Sprintf("DRAFT: calls seen: %d; arguments: %+q", tool.Calls, arguments)
 	return []*yaml.Node{key, {Kind: yaml.MappingNode, Content: []*yaml.Node{
 		scalar("effect"), scalar(string(schema.EffectSend)),

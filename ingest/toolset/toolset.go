@@ -10,18 +10,25 @@
 //	    destination_fields: [url]
 //	    trust_class: external_data
 //	    data_class: public
+//
+// docs/tools.md describes all of it.
 package toolset
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/backtrail/backtrail/ingest/internal/shell"
+	"github.com/backtrail/backtrail/ingest/internal/wildcard"
+	"github.com/backtrail/backtrail/ingest/internal/yamlmap"
 	"github.com/backtrail/backtrail/schema"
 )
 
@@ -40,20 +47,48 @@ type Tool struct {
 
 // Set is a parsed tools file. A nil Set lists no tools.
 type Set struct {
-	tools map[string]Tool
+	tools map[string]entry
+	// patterns are the entries whose names have a star, the most specific first.
+	patterns []pattern
+	// commands is nil if the file does not extend the built-in table.
+	commands *shell.Table
 	// document is the file with its comments, for [Draft].
 	document *yaml.Node
 }
 
-// Lookup returns a tool's entry and whether it is listed. The results of an
-// unlisted tool are of unknown trust, and its calls are consequential.
+type pattern struct {
+	wildcard.Pattern
+	entry entry
+}
+
+// Lookup returns a tool's entry and whether it is listed, by name or by a pattern.
+// The results of an unlisted tool are of unknown trust, and its calls are consequential.
 func (s *Set) Lookup(name string) (Tool, bool) {
-	if s != nil {
-		if tool, listed := s.tools[name]; listed {
-			return tool, true
+	found, listed := s.find(name)
+	found.TrustClass = cmp.Or(found.TrustClass, schema.TrustUnknown)
+	return found.Tool, listed
+}
+
+func (s *Set) find(name string) (entry, bool) {
+	if s == nil {
+		return entry{}, false
+	}
+	if found, listed := s.tools[name]; listed {
+		return found, true
+	}
+	for _, p := range s.patterns {
+		if p.Match(name) {
+			return p.entry, true
 		}
 	}
-	return Tool{TrustClass: schema.TrustUnknown}, false
+	return entry{}, false
+}
+
+func (s *Set) table() *shell.Table {
+	if s == nil || s.commands == nil {
+		return shell.Builtin()
+	}
+	return s.commands
 }
 
 // Load reads the tools file at path. An empty path gives a nil Set.
@@ -80,8 +115,8 @@ func Parse(name string, data []byte) (*Set, error) {
 		return nil, fmt.Errorf("%s: a tools file is at most %d MiB", name, maxFileBytes>>20)
 	}
 	set, err := parse(data)
-	if at, ok := errors.AsType[*lineError](err); ok {
-		return nil, fmt.Errorf("%s:%d: %w", name, at.line, err)
+	if at, ok := errors.AsType[*yamlmap.LineError](err); ok {
+		return nil, fmt.Errorf("%s:%d: %w", name, at.Line, err)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
@@ -90,7 +125,7 @@ func Parse(name string, data []byte) (*Set, error) {
 }
 
 func parse(data []byte) (*Set, error) {
-	set := &Set{tools: map[string]Tool{}, document: new(yaml.Node)}
+	set := &Set{tools: map[string]entry{}, document: new(yaml.Node)}
 	decoder := yaml.NewDecoder(bytes.NewReader(data))
 	if err := decoder.Decode(set.document); errors.Is(err, io.EOF) {
 		return nil, errors.New(`the tools file is empty: it starts with "tools:"`)
@@ -101,88 +136,41 @@ func parse(data []byte) (*Set, error) {
 	if err := decoder.Decode(&more); more != nil || err != nil && !errors.Is(err, io.EOF) {
 		return nil, errors.New(`the tools file holds more than one document: put all tools under one "tools:"`)
 	}
-	top, err := members(set.document.Content[0], `the file must be a mapping that starts with "tools:"`)
+	sections, err := yamlmap.Members(set.document.Content[0], `the file must be a mapping that starts with "tools:"`)
 	if err != nil {
 		return nil, err
 	}
-	for _, section := range top {
-		if section.key != "tools" {
-			return nil, errorAt(section.line, `unknown key %q: tools are listed under "tools:"`, section.key)
+	for _, section := range sections {
+		switch section.Key {
+		case "tools":
+			err = set.readTools(section.Value)
+		case "commands":
+			set.commands, err = shell.Extend(section.Value)
+		default:
+			err = yamlmap.ErrorAt(section.Line, `unknown key %q: tools are listed under "tools:", and programs under "commands:"`, section.Key)
 		}
-		entries, err := members(section.value, `"tools" must map each tool's name to its settings`)
 		if err != nil {
 			return nil, err
-		}
-		for _, entry := range entries {
-			if set.tools[entry.key], err = parseTool(entry.value); err != nil {
-				return nil, fmt.Errorf("the tool %q: %w", entry.key, err)
-			}
 		}
 	}
 	return set, nil
 }
 
-func parseTool(node *yaml.Node) (Tool, error) {
-	tool := Tool{TrustClass: schema.TrustUnknown}
-	settings, err := members(node, "its settings must be a mapping, such as {effect: read}")
+func (s *Set) readTools(section *yaml.Node) error {
+	members, err := yamlmap.Members(section, `"tools" must map each tool's name to its settings`)
 	if err != nil {
-		return tool, err
+		return err
 	}
-	for _, setting := range settings {
-		switch setting.key {
-		case "effect":
-			err = readWord(setting, &tool.Effect, schema.EffectRead, schema.EffectMutate, schema.EffectSend)
-		case "trust_class":
-			err = readWord(setting, &tool.TrustClass, schema.TrustControl, schema.TrustAuthenticatedUser,
-				schema.TrustVerifiedInternal, schema.TrustGenerated, schema.TrustExternalData, schema.TrustUnknown)
-		case "data_class":
-			err = readWord(setting, &tool.DataClass, schema.DataPublic, schema.DataInternal, schema.DataConfidential, schema.DataSecret)
-		case "destination_fields":
-			tool.DestinationFields, err = readNames(setting)
-		default:
-			err = errorAt(setting.line, "unknown key %q: use effect, destination_fields, trust_class or data_class", setting.key)
-		}
+	for _, member := range members {
+		tool, err := readEntry(member.Value)
 		if err != nil {
-			return tool, err
+			return fmt.Errorf("the tool %q: %w", member.Key, err)
+		}
+		s.tools[member.Key] = tool
+		if strings.Contains(member.Key, "*") {
+			s.patterns = append(s.patterns, pattern{wildcard.Compile(member.Key), tool})
 		}
 	}
-	return tool, nil
-}
-
-func readWord[T ~string](setting member, into *T, words ...T) error {
-	if isNull(setting.value) {
-		return nil
-	}
-	var names []string
-	for _, word := range words {
-		if strings.ToLower(strings.TrimSpace(setting.value.Value)) == string(word) {
-			*into = word
-			return nil
-		}
-		names = append(names, string(word))
-	}
-	if setting.value.Kind != yaml.ScalarNode {
-		return errorAt(setting.line, "%s must be one word of %s", setting.key, strings.Join(names, ", "))
-	}
-	return errorAt(setting.line, "%s is %q, which is not one of %s", setting.key, setting.value.Value, strings.Join(names, ", "))
-}
-
-// readNames takes a list, or one string of names with commas between them.
-func readNames(setting member) ([]string, error) {
-	var written []string
-	if setting.value.Kind == yaml.ScalarNode && !isNull(setting.value) {
-		written = strings.Split(setting.value.Value, ",")
-	} else if setting.value.Decode(&written) != nil {
-		return nil, errorAt(setting.line, "%s must be a list of argument names, such as [url]", setting.key)
-	}
-	var names []string
-	for _, name := range written {
-		if len(name) > schema.MaxIDBytes {
-			return nil, errorAt(setting.line, "%s has a name longer than %d bytes", setting.key, schema.MaxIDBytes)
-		}
-		if name = strings.TrimSpace(name); name != "" {
-			names = append(names, name)
-		}
-	}
-	return names, nil
+	slices.SortStableFunc(s.patterns, func(a, b pattern) int { return b.Specificity() - a.Specificity() })
+	return nil
 }

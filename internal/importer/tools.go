@@ -14,9 +14,11 @@ import (
 )
 
 // ToolsIn returns the tools that the actions in some files call. It stores nothing.
-func ToolsIn(ctx context.Context, reader *files.Reader, paths []string, refused func(files.Item)) ([]toolset.Seen, error) {
+func ToolsIn(ctx context.Context, options files.Options, paths []string, refused func(files.Item)) ([]toolset.Seen, error) {
 	calls, arguments := map[string]int{}, map[string]map[string]bool{}
-	for item := range eventsOf(reader, paths, newStarts(nil)) {
+	unclassed := map[string]bool{}
+	options.Unlisted = func(tool string) { unclassed[tool] = true }
+	for item := range eventsOf(files.NewReader(options), paths, newStarts(nil)) {
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
@@ -32,6 +34,9 @@ func ToolsIn(ctx context.Context, reader *files.Reader, paths []string, refused 
 		if calls[action.Operation]++; arguments[action.Operation] == nil {
 			arguments[action.Operation] = map[string]bool{}
 		}
+		if !item.Classified {
+			unclassed[action.Operation] = true
+		}
 		var members map[string]jsontext.Value
 		_ = json.Unmarshal(action.Content, &members) // other content has no named arguments
 		for name := range members {
@@ -40,7 +45,9 @@ func ToolsIn(ctx context.Context, reader *files.Reader, paths []string, refused 
 	}
 	var seen []toolset.Seen
 	for name, count := range calls {
-		seen = append(seen, toolset.Seen{Name: name, Calls: count, Arguments: slices.Collect(maps.Keys(arguments[name]))})
+		seen = append(seen, toolset.Seen{
+			Name: name, Calls: count, Arguments: slices.Collect(maps.Keys(arguments[name])), Classed: !unclassed[name],
+		})
 	}
 	return seen, nil
 }

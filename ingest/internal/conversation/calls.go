@@ -50,9 +50,10 @@ func (e *Emitter) classify(asked toolset.Call) (action *schema.Provenance, more 
 		return e.Tools.Action(asked), more, e.Tools.Result(asked, nil)
 	}
 	class := e.Tools.Classify(e.Style.Agent, asked)
-	action = toolset.NewBuilder(nil, nil).Action(asked)
-	action.Effect, action.DestinationFields, action.DataClass = class.Effect, class.DestinationFields, class.Sends
-	action.Resource, more.Destinations = toolset.CapID(class.Resource), class.Destinations
+	if class.WritesSecretFile {
+		asked.Arguments = e.Secrets.SecretFile(asked.Arguments)
+	}
+	action = class.Action(asked)
 	return action, more, &schema.Provenance{
 		Kind: schema.KindSource, TrustClass: class.TrustClass, DataClass: class.DataClass,
 		SourceID: toolset.CapID(cmp.Or(class.Origin, action.Operation+"#"+shortDigest(string(action.Content)))),

@@ -137,7 +137,6 @@ func (e *Emitter) prefix() string {
 
 // extra holds the members that the schema leaves open.
 type extra struct {
-	Destinations []string `json:"destinations,omitempty"`
 	Setting
 	Agent string `json:"agent_id,omitzero"`
 }
