@@ -77,7 +77,7 @@ func (f *file) add(rec record) {
 		f.openLog(log)
 	}
 	if kind == listEntry && f.list == nil {
-		f.list = &messageList{line: rec.line, array: rec.array}
+		f.openList(rec)
 	} else if kind != listEntry && (kind != unknownFormat || log != nil) {
 		f.closeList()
 	}

@@ -42,12 +42,27 @@ const maxListBytes = 4 * maxRecordBytes
 type messageList struct {
 	chat.List
 	line, array, bytes int
+	// cut is the latest record if it ends early. That is no fault if it is the last.
+	cut *record
+}
+
+func (f *file) openList(first record) {
+	f.list = &messageList{List: chat.List{Growing: first.array == 0}, line: first.line, array: first.array}
+}
+
+func (f *file) loseEntry(rec record) {
+	f.refuse(record{line: rec.line, err: rec.err})
+	f.list.Lost()
 }
 
 func (f *file) listEntry(rec record) {
+	if cut := f.list.cut; cut != nil {
+		f.list.cut = nil
+		f.loseEntry(*cut)
+	}
 	if f.list.array != rec.array && rec.err == nil {
 		f.closeList()
-		f.list = &messageList{line: rec.line, array: rec.array}
+		f.openList(rec)
 	}
 	if rec.err == nil && !jsontext.Value(rec.data).IsValid() {
 		// Half of an escaped character, or a byte that is not UTF-8, becomes U+FFFD.
@@ -63,12 +78,12 @@ func (f *file) listEntry(rec record) {
 	case rec.err == nil && f.list.Add(rec.data):
 	case rec.err == nil && !chat.SeemsToCall(rec.data):
 		f.passedOver["objects among the messages that have no role or type"]++
+	case rec.err == nil:
+		f.loseEntry(record{line: rec.line, err: errors.New(`the object seems to hold a tool call, and has no "role" or "type"`)})
+	case endsEarly(rec):
+		f.list.cut = &rec
 	default:
-		if rec.err == nil {
-			rec.err = errors.New(`the object seems to hold a tool call, and has no "role" or "type"`)
-		}
-		f.refuse(record{line: rec.line, err: rec.err})
-		f.list.Lost()
+		f.loseEntry(rec)
 	}
 }
 
@@ -78,6 +93,9 @@ func (f *file) closeList() {
 		return
 	}
 	f.list, f.line = nil, list.line
+	if list.cut != nil {
+		f.warn("the list of messages is cut short, or still being written: what is whole was read")
+	}
 	if list.bytes > maxListBytes {
 		f.refuse(record{line: list.line, err: fmt.Errorf("the list of messages is over %d MiB: split the file", maxListBytes>>20)})
 	}

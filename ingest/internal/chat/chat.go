@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/backtrail/backtrail/ingest/internal/conversation"
 	"github.com/backtrail/backtrail/ingest/toolset"
 	"github.com/backtrail/backtrail/internal/secrets"
@@ -58,13 +60,13 @@ func (t Transcript) Events(redactor *secrets.Redactor) ([][]byte, error) {
 	return events, err
 }
 
-// transcript completes the steps that were read of source.
-func (r *reader) transcript(common schema.Envelope, source []byte) Transcript {
+// transcript completes the steps that were read.
+func (r *reader) transcript(common schema.Envelope) Transcript {
 	t := Transcript{Format: cmp.Or(r.format, Plain), common: common, tools: r.tools}
 	if t.Format != Plain {
 		r.markMissingStart()
 	}
-	t.callsUnread = r.numberCalls() == 0 && SeemsToCall(source)
+	t.callsUnread = r.numberCalls() == 0 && slices.ContainsFunc(r.sources, func(raw jsontext.Value) bool { return SeemsToCall(raw) })
 	firstTimed := slices.IndexFunc(r.steps, func(s step) bool { return !s.Time.IsZero() })
 	for i, s := range r.steps {
 		s.Session = common.SessionID
@@ -85,7 +87,7 @@ func (r *reader) transcript(common schema.Envelope, source []byte) Transcript {
 // markMissingStart leaves a gap if the model speaks before it was asked anything.
 func (r *reader) markMissingStart() {
 	i := slices.IndexFunc(r.steps, func(s step) bool {
-		return s.Kind != conversation.Instructions && s.Kind != conversation.Context
+		return s.Kind != conversation.Instructions && s.Kind != conversation.Context && s.Kind != conversation.Other
 	})
 	if i >= 0 && r.steps[i].Kind != conversation.Request && r.steps[i].Kind != conversation.Missing {
 		r.steps = slices.Insert(r.steps, i, said(conversation.Missing, nil))

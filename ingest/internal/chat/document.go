@@ -1,10 +1,12 @@
 package chat
 
 import (
+	"bytes"
 	"cmp"
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -15,6 +17,9 @@ import (
 	"github.com/backtrail/backtrail/ingest/toolset"
 	"github.com/backtrail/backtrail/schema"
 )
+
+// randomID is the length from which the id of a call is taken to be a vendor's, and so unique.
+const randomID = 16
 
 // identity holds the members that say whose transcript it is.
 type identity struct {
@@ -75,12 +80,19 @@ func (r *reader) read(data jsontext.Value, stem string) (t Transcript, err error
 	// All that goes into events is named, or two runs could share their ids.
 	named := data
 	if r.inMessages = doc["messages"] != nil; r.inMessages {
-		named = fmt.Appendf(nil, "%s\n%s\n%s", []byte(doc.first("system")), []byte(doc.first("instructions")), []byte(doc.first("messages")))
+		named = bytes.Join([][]byte{doc.first("system"), doc.first("instructions"), doc.first("messages")}, []byte("\n"))
+	} else if len(r.later) > 0 && !doc.has("output") {
+		named = slices.Concat(data, toolset.Canonical(r.later[0])) // two runs may start with one request
 	}
-	if r.format == langfuse {
+	switch r.format {
+	case langfuse:
 		err = r.langfuse(doc, &who)
-	} else if err = r.request(doc); err == nil {
-		err = r.response(doc)
+	case responses:
+		err = r.exchanges(append([]jsontext.Value{data}, r.later...))
+	default:
+		if err = r.request(doc); err == nil {
+			err = r.response(doc)
+		}
 	}
 	if r.bare {
 		r.shows(otherChat)
@@ -91,8 +103,11 @@ func (r *reader) read(data jsontext.Value, stem string) (t Transcript, err error
 	if len(r.steps) == 0 {
 		r.tools.Warnf("the transcript has no messages, so it gives no events")
 	}
+	if r.growing && r.opening != nil {
+		named = fmt.Appendf(nil, "%s", r.opening)
+	}
 	common, err := who.envelope(stem, named)
-	return r.transcript(common, data), err
+	return r.transcript(common), err
 }
 
 // request adds what a model was given.
@@ -103,9 +118,10 @@ func (r *reader) request(doc object) error {
 		return errors.New(`"messages" of a transcript must be a list`)
 	}
 	if !r.inMessages {
-		list = first(list, doc.first("input", "history", "contents", "prompt"))
+		list = first(list, doc.first("history", "input", "contents", "prompt"))
 	}
 	messages := blocks(list)
+	r.sources = append(r.sources, list, doc["output"], doc["choices"])
 	if len(messages) == 0 && !doc.has("output", "choices") {
 		return nil
 	}
@@ -127,9 +143,14 @@ func (r *reader) request(doc object) error {
 }
 
 func (r *reader) messages(list []jsontext.Value) error {
+	hasRandomID := func(s step) bool { return s.Kind == conversation.Call && len(s.CallID) >= randomID }
 	for i, raw := range list {
+		before := len(r.steps)
 		if err := r.message(raw); err != nil {
 			return fmt.Errorf("message %d of the transcript: %w", i+1, err)
+		}
+		if r.opening == nil && slices.ContainsFunc(r.steps[before:], hasRandomID) {
+			r.opening = list[:i+1]
 		}
 	}
 	return nil
@@ -138,7 +159,16 @@ func (r *reader) messages(list []jsontext.Value) error {
 // response adds what a model answered. Of several choices, only the first is taken to have been used.
 func (r *reader) response(doc object) error {
 	var messages []jsontext.Value
+	given := map[string]bool{}
+	if doc.has("output") {
+		for _, raw := range blocks(doc.first("messages", "history", "input")) {
+			given[string(raw)] = true
+		}
+	}
 	for _, raw := range blocks(doc["output"]) {
+		if given[string(raw)] {
+			continue // a run's output may repeat its history
+		}
 		if o := objectOf(raw); o.has("role") || isResponsesItem(o) {
 			messages = append(messages, raw)
 		} else if objectOf(o["message"]).has("role") {
@@ -173,7 +203,8 @@ func (d identity) envelope(stem string, named []byte) (schema.Envelope, error) {
 	}
 	for _, id := range []string{common.SessionID, common.Principal, common.OnBehalfOf, common.TraceID, common.TenantID} {
 		if len(id) > schema.MaxIDBytes {
-			return common, fmt.Errorf("the transcript has an identifier of %d bytes, %.40q…, and the limit is %d", len(id), id, schema.MaxIDBytes)
+			return common, fmt.Errorf("the transcript has an identifier of %d bytes, %.40q…, and the limit is %d",
+				len(id), id, schema.MaxIDBytes)
 		}
 	}
 	if common.SessionID == "" {

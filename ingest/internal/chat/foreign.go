@@ -44,9 +44,14 @@ func (r *reader) foreign(kind string, block jsontext.Value) step {
 	return said(conversation.Other, block)
 }
 
-// callMark matches a member or a type that is named as tool calls are. It does not match inside a string.
-var callMark = regexp.MustCompile(`(?i)[{,]\s*"(?:(?:tool|function)[-_]?(?:call|use|invocation)s?"\s*:[\s\[]*\{\s*"|` +
-	`(?:type|part_kind)"\s*:\s*"[\w-]*(?:tool|function)[-_]?(?:call|use|invocation)(?:[-_]?request\w*|_item)?")`)
+var (
+	// callMark matches a member or a type that is named as tool calls are. It does not match inside a string.
+	callMark = regexp.MustCompile(`(?i)[{,]\s*"(?:(?:tool|function)[-_]?(?:call|use|invocation)s?"\s*:[\s\[]*\{\s*"|` +
+		`(?:type|part_kind)"\s*:\s*"[\w-]*(?:tool|function)[-_]?(?:call|use|invocation)[\w-]*")`)
+	resultMark = regexp.MustCompile(`(?i)output|result|response`)
+)
 
 // SeemsToCall reports whether JSON holds something that is named as tool calls are.
-func SeemsToCall(data []byte) bool { return callMark.Match(data) }
+func SeemsToCall(data []byte) bool {
+	return slices.ContainsFunc(callMark.FindAll(data, -1), func(mark []byte) bool { return !resultMark.Match(mark) })
+}

@@ -3,7 +3,6 @@ package chat
 import (
 	"cmp"
 	"errors"
-	"regexp"
 	"slices"
 	"time"
 
@@ -122,11 +121,15 @@ func (r *reader) langfuse(doc object, who *identity) error {
 	if err != nil {
 		return err
 	}
-	t := newTrace(r)
+	t, moments := newTrace(r), timeline(all)
+	t.observes = true
+	if r.at = head.word("timestamp").time(); len(moments) > 0 && !moments[0].at.IsZero() {
+		r.at = moments[0].at
+	}
 	if input, _ := head.value("input"); input != nil {
 		t.given(slices.DeleteFunc(t.prompt(input), func(s step) bool { return s.Kind == conversation.Missing }))
 	}
-	for _, m := range timeline(all) {
+	for _, m := range moments {
 		r.at = m.at
 		switch {
 		case m.kind == "GENERATION":
@@ -147,57 +150,3 @@ func (r *reader) langfuse(doc object, who *identity) error {
 	}
 	return nil
 }
-
-var toolPrefix = regexp.MustCompile(`^(execute_tool|running tool:|ai\.toolCall|tool:|Function:) +`)
-
-// startTool finds the call that an observation runs. Older SDKs record a tool as
-// a plain span, which has the name of a tool that the model has called.
-func (t *trace) startTool(o *observation) {
-	named := o.attribute("gen_ai.tool.name", "ai.toolCall.name", "tool.name")
-	tool := cmp.Or(named, word(toolPrefix.ReplaceAllString(string(o.word("name")), "")))
-	if o.parent != nil && o.parent.call != nil && o.parent.call.tool == string(tool) || o.wraps && o.kind == "TOOL" && !o.has("input") {
-		return // two layers recorded one call
-	}
-	input, _ := o.value("input")
-	if keywords := objectOf(input); len(keywords) == 2 && string(keywords["args"]) == "[]" && keywords.has("kwargs") {
-		input = keywords["kwargs"] // of a function under @observe
-	}
-	output, _ := o.value("output")
-	id := cmp.Or(o.attribute("gen_ai.tool.call.id", "ai.toolCall.id", "tool_call_id", "toolCallId"), objectOf(output).word("tool_call_id"))
-	call := called(id, tool, input)
-	if o.call = t.waitingCall(call); o.call == nil && (o.kind == "TOOL" || named != "") {
-		if !t.generated {
-			t.add(said(conversation.Missing, nil))
-		}
-		o.call = t.newCall(call)
-	}
-	if o.call != nil {
-		o.call.observed = true
-	}
-}
-
-func (t *trace) endTool(o *observation) {
-	output, _ := o.value("output")
-	problem, failed := o.first("statusMessage", "status_message"), o.word("level") == "ERROR"
-	result := returned("", "", failed, flatten(output))
-	if message := objectOf(output); isLangChain(message) && !failed {
-		steps := t.read(func(r *reader) error { return r.message(output) })
-		if len(steps) == 1 && steps[0].Kind == conversation.Result {
-			result = steps[0]
-		}
-	}
-	switch {
-	case deferral.Match(problem):
-		o.call.observed = false // it may run once it is approved
-		t.await(o.call)
-		return
-	case failed:
-		result = returned("", "", true, flatten(output, problem))
-	case output == nil && !o.has("endTime", "end_time"):
-		result.Outcome = conversation.Started
-	}
-	t.settle(o.call, result)
-}
-
-// deferral matches the exceptions with which frameworks pause a call.
-var deferral = regexp.MustCompile(`^"(\w+\.)*(GraphInterrupt|NodeInterrupt|\(?Interrupt\(|ApprovalRequired|CallDeferred)`)

@@ -42,10 +42,18 @@ type reader struct {
 	at     time.Time
 	model  string
 	warned map[string]bool
+	// later holds the requests and responses that go on from the document.
+	later []jsontext.Value
+	// sources holds the parts of the document where calls may be.
+	sources []jsontext.Value
+	// opening is the messages up to the first that has a call with a vendor's random id.
+	opening []jsontext.Value
 
 	// inMessages is set if the transcript is an object's "messages", as earlier releases required.
 	// bare is set if those were a list by themselves.
 	inMessages, bare bool
+	// growing is set for a list that may be appended to, which its opening names.
+	growing bool
 	// renamed is set for a shape whose turns earlier releases stored without what
 	// they derive from. The steps get other ids, so that the true lineage can be stored.
 	renamed bool

@@ -22,9 +22,7 @@ func isResponses(doc object) bool {
 		return true
 	}
 	return slices.ContainsFunc([]string{"input", "output", "history"}, func(name string) bool {
-		return doc[name].Kind() == '[' && !doc.has("type") && slices.ContainsFunc(blocks(doc[name]), func(raw jsontext.Value) bool {
-			return IsEntry(raw)
-		})
+		return doc[name].Kind() == '[' && !doc.has("type") && slices.ContainsFunc(blocks(doc[name]), isEntry)
 	})
 }
 

@@ -2,7 +2,6 @@ package chat
 
 import (
 	"cmp"
-	"slices"
 	"strconv"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -12,16 +11,21 @@ import (
 	"github.com/backtrail/backtrail/ingest/toolset"
 )
 
-// trace makes one conversation of a trace, which has each call many times: in a
-// generation's output, as a tool's observation, and in every later generation's input.
+// trace makes one conversation of records that have each call many times: in a
+// model's output, as a tool's observation, and in every later input of the model.
 type trace struct {
 	*reader
 	// known holds the calls in order, and waiting those that no observation has run yet.
 	known, waiting map[callKey][]*tracedCall
+	last           *tracedCall
 	// heard counts the inputs so far, by their content.
 	heard map[string]int
+	// part sets apart the inputs of a request that does not repeat the earlier ones.
+	part string
 	// asked is set once the person's request is known, and generated once a model has answered.
 	asked, generated bool
+	// observes is set if a tool that runs has an observation.
+	observes bool
 }
 
 // callKey finds calls by their id, by their tool and arguments, or by their tool.
@@ -58,6 +62,7 @@ func (t *trace) newCall(call step) *tracedCall {
 		t.known[key] = append(t.known[key], c)
 	}
 	t.await(c)
+	t.last = c
 	call.CallID = c.name
 	t.add(call)
 	return c
@@ -86,6 +91,10 @@ func (t *trace) waitingCall(run step) *tracedCall {
 
 // settle adds a call's first result. A later copy only supplies what that lacks.
 func (t *trace) settle(c *tracedCall, result step) {
+	// A generation's input drops the mark of an error, which a refusal needs. That nothing ran stands in for it.
+	if notice := returned("", "", true, result.Content); t.observes && !c.observed && notice.Outcome >= conversation.NotRun {
+		result.Outcome = notice.Outcome
+	}
 	c.observed = true
 	if c.result == 0 {
 		now := t.at
@@ -100,70 +109,32 @@ func (t *trace) settle(c *tracedCall, result step) {
 }
 
 // read returns the steps that do gives, or nothing if it fails.
-func (t *trace) read(do func(*reader) error) []step {
+func (t *trace) read(do func(*reader) error) ([]step, error) {
 	r := newReader(t.tools)
-	r.warned = t.warned
-	if do(r) != nil {
-		return nil
+	r.warned, r.approvals = t.warned, t.approvals
+	if err := do(r); err != nil {
+		return nil, err
 	}
-	return r.steps
+	t.sources = append(t.sources, r.sources...)
+	return r.steps, nil
 }
 
-func (t *trace) prompt(input jsontext.Value) []step {
-	doc := objectOf(input)
-	if doc == nil {
-		doc = object{"input": input}
-	}
-	return t.read(func(r *reader) error { return r.request(doc) })
-}
-
-func (t *trace) generation(o *observation) {
-	t.model = string(o.word("model", "provided_model_name", "providedModelName"))
-	input, cut := o.value("input")
-	steps := t.prompt(input)
-	if len(steps) == 0 && input != nil {
-		steps = []step{said(conversation.Other, input)}
-	}
-	if cut || input == nil {
-		t.add(said(conversation.Missing, nil))
-	}
-	t.given(steps)
-	t.at, t.asked, t.generated = o.end, true, true
-	output, _ := o.value("output")
-	if steps = t.read(func(r *reader) error { return r.modelOutput(output) }); len(steps) == 0 {
-		steps = []step{said(conversation.Turn, output)}
-	}
-	made := map[string]*tracedCall{}
+// answered adds a model's output.
+func (t *trace) answered(steps []step) {
+	t.generated = true
 	for _, s := range steps {
+		calls := t.known[callKey{id: s.CallID}]
 		switch {
 		case s.Kind == conversation.Call:
-			made[s.CallID] = t.newCall(s)
-		case s.Kind == conversation.Result && made[s.CallID] != nil:
-			t.settle(made[s.CallID], s)
+			t.newCall(s)
+		case s.Kind == conversation.Result && len(calls) > 0:
+			t.settle(calls[len(calls)-1], s)
+		case s.Kind == conversation.Result && t.last != nil && t.last.id == s.CallID && t.last.result == 0:
+			t.settle(t.last, s)
 		default:
 			t.add(s)
 		}
 	}
-}
-
-// modelOutput adds a generation's output, which is as its SDK or vendor gave it.
-func (r *reader) modelOutput(output jsontext.Value) error {
-	list, o := blocks(output), objectOf(output)
-	switch {
-	case slices.ContainsFunc(list, func(raw jsontext.Value) bool { return IsEntry(raw) && blockType(raw) != "tool_call" }):
-		return r.messages(list)
-	case o.has("choices", "candidates", "output"):
-		return r.response(o)
-	case objectOf(o["content"]).has("role"):
-		return r.message(o["content"])
-	case o.has("content", "text", "tool_calls", "toolCalls"):
-		m := decode[item](output)
-		calls, _ := o.value("toolCalls")
-		r.answer(slices.Concat(r.parts(o.first("content", "text")), r.parts(calls)), m.listedCalls())
-	default:
-		r.answer(r.parts(output), nil)
-	}
-	return nil
 }
 
 // given adds what is new in a model's input. After the person's request, a
@@ -172,6 +143,9 @@ func (t *trace) given(steps []step) {
 	asked := t.asked
 	inputs, repeats, open := map[string]int{}, map[callKey]int{}, map[callKey][]*tracedCall{}
 	for _, s := range steps {
+		if !t.observes {
+			t.at = latest(t.at, s.Time)
+		}
 		pair := callKey{id: s.CallID}
 		if s.CallID == "" {
 			pair.tool = s.Tool
@@ -184,16 +158,19 @@ func (t *trace) given(steps []step) {
 			open[pair] = open[pair][1:]
 		case s.Kind == conversation.Result && len(t.known[pair]) > 0:
 			t.settle(t.known[pair][len(t.known[pair])-1], s)
-		case s.Kind == conversation.Result && objectOf(s.Content).has("function", "input_schema", "parameters"):
+		case s.Kind == conversation.Result && t.observes && objectOf(s.Content).has("function", "input_schema", "parameters"):
 			// Langfuse lists the tools' definitions as their messages.
 		case t.generated && (s.Kind == conversation.Turn || s.Kind == conversation.Missing):
 		default:
 			hash := toolset.Hash(s.Content)
+			if s.Kind != conversation.Instructions {
+				hash += t.part
+			}
 			if inputs[hash]++; inputs[hash] <= t.heard[hash] {
 				continue
 			}
 			t.heard[hash]++
-			if s.Kind == conversation.Result || s.Kind == conversation.Request && asked {
+			if s.Kind == conversation.Request && asked {
 				s.Kind = conversation.Other
 			}
 			t.asked = t.asked || s.Kind == conversation.Request
