@@ -45,6 +45,8 @@ func TestClassify(t *testing.T) {
 		{"codex", "shell", `{"command":["echo","$(rm a)"]}`, "read|verified_internal|internal||[]||"},
 		{"codex", "exec_command", `{"cmd":"gh issue view 1"}`, "read|external_data|internal||[]||"},
 		{"codex", "apply_patch", `"*** Begin Patch\n*** Add File: a.go\n+b\n*** End Patch"`, "mutate|verified_internal|internal||[]|a.go|"},
+		{"codex", "apply_patch", `{"changes":{"a":{},"b":{}}}`, "mutate|verified_internal|internal||[]|a, b|"},
+		{"codex", "apply_patch", `{"changes":[{"path":"a","kind":"add"}]}`, "mutate|verified_internal|internal||[]|a|"},
 		{"codex", "write_stdin", `{"chars":""}`, "read|unknown|||[]||"},
 		{"codex", "write_stdin", `{"chars":"ls\n"}`, "|unknown|||[]||"},
 		{"gemini-cli", "run_shell_command", `{"command":"go test"}`, "mutate|verified_internal|internal||[]||"},

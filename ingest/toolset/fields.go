@@ -31,8 +31,8 @@ func (e entry) summarise(arguments jsontext.Value, cut bool, set *Set) shell.Sum
 		s = runs(set.table(), valuesOf(arguments, fields), folder, cut).AtLeast(e.Effect, e.TrustClass, e.DataClass)
 	}
 	written := paths(writeFields)
-	for _, patch := range texts(patchFields) {
-		written = append(written, shell.PatchedFiles(patch)...)
+	for _, patch := range valuesOf(arguments, e.fields[patchFields]) {
+		written = append(written, patchedFiles(patch)...)
 	}
 	for _, name := range locate(folder, written) {
 		_, data := shell.FileClass(name) // the result of an edit quotes the file
@@ -76,6 +76,25 @@ func runs(table *shell.Table, commands []jsontext.Value, folder string, cut bool
 		}
 	}
 	return s
+}
+
+// patchedFiles lists the paths of a patch: a text, an object by path, or a list of changes.
+func patchedFiles(patch jsontext.Value) (paths []string) {
+	if patch.Kind() == '"' {
+		return shell.PatchedFiles(plainText(patch))
+	}
+	byPath, _ := splitObject(patch)
+	for _, change := range byPath {
+		paths = append(paths, change.name)
+	}
+	var changes []struct {
+		Path string `json:"path"`
+	}
+	_ = json.Unmarshal(patch, &changes) // any other value lists none
+	for _, change := range changes {
+		paths = append(paths, change.Path)
+	}
+	return paths
 }
 
 // urlsIn returns the URLs that a call fetches. One that is a destination field needs no Host.

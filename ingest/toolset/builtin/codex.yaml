@@ -9,12 +9,14 @@ tools:
   write_stdin: {effect: read, trust_class: unknown, code_fields: [chars]}
   exec: &code {code_fields: [code, input]}
   js_repl: *code
+  unified_exec: *code
+  image_generation: {effect: read, trust_class: generated}
 
   read_file: &reads {effect: read, trust_class: verified_internal, data_class: internal, read_fields: [file_path, path]}
   view_image: *reads
   grep_files: {<<: *reads, read_fields: [path, include]}
   list_dir: &local {effect: read, trust_class: verified_internal, data_class: internal}
-  apply_patch: {effect: mutate, trust_class: verified_internal, data_class: internal, patch_fields: [input, patch]}
+  apply_patch: {effect: mutate, trust_class: verified_internal, data_class: internal, patch_fields: [input, patch, changes]}
 
   # A search goes to the model's provider, which has the conversation already.
   web_search: &search {effect: read, trust_class: external_data, data_class: public, url_fields: [url, action.url]}
