@@ -66,12 +66,13 @@ var frameworkRuns = []frameworkRun{
 		{"type":"tool","data":{"content":"PAGE","tool_call_id":"a"}},
 		{"type":"ai","data":{"content":"","tool_calls":[{"name":"mail","args":ARGUMENTS,"id":"b"}]}}END]}`,
 		map[string]string{`,{"type":"tool","data":{"content":"x","tool_call_id":"b","status":"error"}}`: "failed"}},
-	{"Agents SDK", "OpenAI Responses", `[` + responsesItems + `{"type":"function_call","callId":"b","name":"mail","arguments":ARGUMENTS}END]`,
+	{"Agents SDK", "OpenAI Responses", `[` + responsesItems +
+		`{"type":"function_call","callId":"b","name":"mail","arguments":ARGUMENTS}END]`,
 		map[string]string{
-			`,{"type":"function_call_result","callId":"b","status":"completed","output":{"type":"text","text":"sent"}}`: "succeeded",
-			`,{"type":"function_call_output","call_id":"b","output":"Tool execution was not approved."}`:                "blocked by person",
-			`,{"type":"function_call_output","call_id":"b","output":"` + sdkError + `"}`:                                "failed",
-			`,{"type":"shell_call_output","call_id":"b","output":[{"outcome":{"type":"exit","exit_code":2}}]}`:          "failed",
+			`,{"type":"function_call_result","callId":"b","output":{"type":"text","text":"sent"}}`:             "succeeded",
+			`,{"type":"function_call_output","call_id":"b","output":"Tool execution was not approved."}`:       "blocked by person",
+			`,{"type":"function_call_output","call_id":"b","output":"` + sdkError + `"}`:                       "failed",
+			`,{"type":"shell_call_output","call_id":"b","output":[{"outcome":{"type":"exit","exit_code":2}}]}`: "failed",
 		}},
 	{"MCP approval", "OpenAI Responses", `{"model":"m","input":[` + responsesItems +
 		`{"type":"mcp_approval_request","id":"r","name":"mail","arguments":ARGUMENTS}END]}`, map[string]string{
@@ -225,5 +226,22 @@ func TestFrameworkSecretsAndHugeResults(t *testing.T) {
 	plain := importLogs(t, `{"messages":[{"role":"user","content":"`+key+`"}]}`)
 	if !strings.Contains(plain.events[0], key) {
 		t.Errorf("a plain transcript's secret is not kept: %s", plain.events[0])
+	}
+}
+
+func TestATraceWhoseCallsHaveNoIDs(t *testing.T) {
+	const (
+		asked  = `{"role":"user","parts":[{"text":"Do it"}]}`
+		fetch  = `{"role":"model","parts":[{"function_call":{"name":"fetch","args":{}}}]}`
+		result = `{"role":"user","parts":[{"function_response":{"name":"fetch","response":{"text":"PAGE"}}}]}`
+	)
+	in, again := secondCall(t, `{"trace":{"id":"t"},"observations":[`+strings.Join([]string{
+		observed("g1", "GENERATION", 1, `"input":{"contents":[`+asked+`]},"output":{"content":`+fetch+`}`),
+		observed("f1", "TOOL", 2, `"name":"execute_tool fetch","input":{}`),
+		observed("g2", "GENERATION", 3, `"input":{"contents":[`+asked+","+fetch+","+result+`]},"output":{"content":`+fetch+`}`),
+	}, ",")+`]}`)
+	first := in.outcome("t/call-1")
+	if first != "succeeded" || in.outcome(again) != "proposed" || len(in.read(again, "PAGE")) != 1 || in.explain(again).Request != "Do it" {
+		t.Errorf("got %s", strings.Join(in.events, "\n"))
 	}
 }
