@@ -47,7 +47,11 @@ func statusTable(status *api.Status) *text.Table {
 	if status.Pending == 0 {
 		table.Row("pending", "0, all is stored and assessed")
 	} else {
-		table.TonedRow(text.Warning, "pending", fmt.Sprintf("%s to store, %s to assess", plural(status.Unstored, "message"), plural(status.Unassessed, "event")))
+		pending := fmt.Sprintf("%s to store, %s to assess", plural(status.Unstored, "message"), plural(status.Unassessed, "event"))
+		if status.Outdated > 0 {
+			pending += ", " + plural(status.Outdated, "operation") + " to judge again"
+		}
+		table.TonedRow(text.Warning, "pending", pending)
 	}
 	if status.Erased > 0 {
 		table.Row("erased", humanize.Comma(int64(status.Erased)))

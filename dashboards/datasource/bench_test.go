@@ -78,6 +78,7 @@ func multiply(b *testing.B, server *served.Backtrail, conn clickhouse.Conn, star
 			SETTINGS prefer_column_name_to_alias = 1`, table, moved, at, more, copies, size))
 	}
 	for _, statement := range slices.Concat(statements, []string{
+		"INSERT INTO rejudgings (tenant, pass, rules) SELECT 'large', 1, max(rules) FROM rejudgings",
 		fmt.Sprintf("INSERT INTO assessments (tenant, reached) VALUES ('large', %d)", size*copies),
 		fmt.Sprintf("INSERT INTO commits (tenant, size) VALUES ('large', %d)", size*copies),
 	}) {

@@ -36,6 +36,7 @@ func gaugesOf(p *api.Pipeline) map[string]gauge {
 		"assess_lag":          {"s", &p.AssessLagSeconds},
 		"unstored":            {"short", float(&p.Unstored)},
 		"unassessed":          {"short", float(&p.Unassessed)},
+		"outdated_verdicts":   {"short", float(&p.Outdated)},
 		"stream_bytes":        {"bytes", float(&p.StreamBytes)},
 		"stream_full":         {"percentunit", full},
 		"verification_failed": {"short", failed},

@@ -15,7 +15,7 @@
       <grants>
         <query>GRANT SELECT, INSERT, CREATE DATABASE, CREATE TABLE ON backtrail.*</query>
         <!-- For erasure, repair and the pruning of old commits. -->
-        <query>GRANT ALTER DELETE, ALTER SETTINGS, OPTIMIZE ON backtrail.*</query>
+        <query>GRANT ALTER ADD COLUMN, ALTER DELETE, ALTER SETTINGS, OPTIMIZE ON backtrail.*</query>
         <query>GRANT SELECT ON system.parts</query>
         <query>GRANT SELECT ON system.detached_parts</query>
         <query>GRANT TABLE ENGINE ON Atomic, TABLE ENGINE ON MergeTree, TABLE ENGINE ON ReplacingMergeTree, TABLE ENGINE ON Memory</query>

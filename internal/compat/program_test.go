@@ -22,14 +22,19 @@ import (
 // archive's files and testdata/input.
 type release struct{ dir, url string }
 
-// openRelease returns once every tenant is assessed, since a new version of the rules replaces the stored verdicts.
-func openRelease(t *testing.T) *release {
+// unpackRelease returns a copy that no server has opened yet.
+func unpackRelease(t *testing.T) *release {
 	r := &release{dir: t.TempDir()}
 	build(t, filepath.Join(r.dir, "backtrail"))
 	mustRun(t, exec.Command("tar", "-xzf", "testdata/release.tar.gz", "--no-same-owner", "-C", r.dir))
+	mustRun(t, exec.Command("cp", "-a", filepath.Join(r.dir, "data"), filepath.Join(r.dir, "alone")))
 	check(t, os.CopyFS(filepath.Join(r.dir, "input"), os.DirFS("testdata/input")))
 	check(t, os.WriteFile(filepath.Join(r.dir, "config.yaml"), []byte("data: data\nverify: {interval: 0}\n"), 0o600))
+	return r
+}
 
+// serve returns once every tenant is assessed, since a new version of the rules replaces the stored verdicts.
+func (r *release) serve(t *testing.T) {
 	server := r.command(t.Context(), "serve --listen 127.0.0.1:0 --log-level warn")
 	server.Stderr = t.Output()
 	output, err := server.StdoutPipe()
@@ -45,7 +50,6 @@ func openRelease(t *testing.T) *release {
 			return answer{output: `{"pending":0}`}.differences(t, r.run(t, 0, "status --tenant "+tenant)) == nil
 		})
 	}
-	return r
 }
 
 func build(t *testing.T, binary string) {

@@ -9,12 +9,27 @@ import (
 )
 
 func TestWhatTheReleaseStored(t *testing.T) {
-	r := openRelease(t)
+	r := unpackRelease(t)
+
+	// A verification compares each verdict that is not outdated with its replay by today's rules.
+	const todays = `{"ok":true,"outdated_verdicts":0}`
+	t.Run("one command ends with today's verdicts", func(t *testing.T) {
+		r.expect(t, 0, "--data alone --tenant corrected status", `{"pending":0,"outdated_verdicts":0}`)
+		r.expect(t, 0, "--data alone --tenant corrected verify", todays)
+	})
+
+	r.serve(t)
 
 	// The steps share one server, and each may rely on the ledger that the earlier ones left.
 	t.Run("answers are the same", func(t *testing.T) {
 		for _, recorded := range readAnswers(t, "testdata/answers.txt") {
 			r.expect(t, 0, recorded.command, recorded.output)
+		}
+	})
+
+	t.Run("a server ends with today's verdicts", func(t *testing.T) {
+		for _, tenant := range []string{"shop", "clinic", "corrected"} {
+			r.expect(t, 0, "verify --tenant "+tenant, todays)
 		}
 	})
 

@@ -5,7 +5,6 @@ import (
 	"context"
 	"io"
 	"net/http"
-	"strconv"
 	"strings"
 	"time"
 
@@ -65,19 +64,6 @@ func (c *call) prepare(ctx context.Context, in any) (err error) {
 		return c.record(ctx, access{})
 	}
 	return nil
-}
-
-// awaitVerdicts gives the assessor a few seconds to take in the view.
-func (c *call) awaitVerdicts(ctx context.Context) (err error) {
-	moment, cancel := context.WithTimeout(ctx, 5*time.Second)
-	defer cancel()
-	if c.server.Assessor.Await(moment, c.View) == nil {
-		return nil
-	}
-	if c.Unassessed, err = c.server.Assessor.Pending(ctx, c.View); c.Unassessed > 0 {
-		c.writer.Header().Set(api.UnassessedHeader, strconv.FormatUint(c.Unassessed, 10))
-	}
-	return err
 }
 
 // limitTime returns a context whose cause, if the server ends it, is a refusal.

@@ -90,7 +90,9 @@ func (s *Server) exportJob(ctx context.Context, c *call, request api.ExportReque
 	}
 	job.View, job.Checkpoint, job.Note, job.Key = c.View, signed.Checkpoint, signed.Note, signed.Key
 	if job.Sign, job.Rotations, err = s.Notary.ManifestSigner(); err == nil && export.NeedsVerdicts(request.Format) {
-		err = s.Assessor.Await(ctx, c.View)
+		if err = s.Assessor.Await(ctx, c.View); err == nil {
+			_, err = c.noteOutdated(ctx, c.View)
+		}
 	}
 	return job, err
 }

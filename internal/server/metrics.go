@@ -31,6 +31,8 @@ func (s *Server) measure(ctx context.Context, c *call, in *api.MetricsRequest, s
 		if err := c.awaitVerdicts(ctx); err != nil {
 			return err
 		}
+	} else if _, err := c.noteOutdated(ctx, c.View); err != nil {
+		return err
 	}
 	backlog, err := s.Intake.Backlog(ctx)
 	if err != nil {

@@ -33,6 +33,9 @@ func (s *Server) pipeline(ctx context.Context, c *call, _ *api.None) (*api.Pipel
 		Tenant: c.Tenant, Size: c.View.Size(), Unstored: backlog.Messages, IngestLagSeconds: lag.Seconds(),
 		StreamBytes: backlog.Bytes, StreamMaxBytes: backlog.MaxBytes, Problems: s.problems(backlog), Version: version.String(),
 	}
+	if pipeline.Outdated, err = c.noteOutdated(ctx, c.View); err != nil {
+		return nil, err
+	}
 	if pipeline.Unassessed, err = s.Assessor.Pending(ctx, c.View); err != nil {
 		return nil, err
 	}

@@ -29,6 +29,9 @@ func (s *Server) report(ctx context.Context, c *call, period *api.Range, w io.Wr
 		return err
 	}
 	basis.Checkpoint, basis.Key = string(signed.Note), signed.Key
+	if _, err := c.noteOutdated(ctx, c.View); err != nil {
+		return err
+	}
 	if basis.Verification, err = s.Verifier.Verify(ctx, c.Tenant); err != nil {
 		return err
 	}

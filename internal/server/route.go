@@ -34,7 +34,8 @@ type route struct {
 	// Viewless gives the call no view, so that it can answer while ClickHouse does not.
 	Viewless bool
 	// Assessed is for a route that reads verdicts. It waits a while for the
-	// assessor, and tells the caller how many events the verdicts still leave out.
+	// assessor, and tells the caller how many events the verdicts still leave out
+	// and how many verdicts are outdated.
 	Assessed bool
 	// Lengthy lifts the limit on query time. The call ends when the server stops.
 	Lengthy bool

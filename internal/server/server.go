@@ -71,6 +71,9 @@ type Backend struct {
 	Ingester *ingest.Ingester
 	// Assessor says how far the verdicts reach, whichever process makes them.
 	Assessor *assess.Assessor
+	// FinishRejudging, if set, is called before verdicts are read. A server that lasts
+	// for one command has no background, so it waits there for the outdated ones.
+	FinishRejudging func(context.Context, *store.View)
 
 	// Notary signs checkpoints, and knows the keys.
 	Notary *notary.Notary

@@ -19,7 +19,14 @@ func (s *Server) addStatus() {
 	handle(s, route{Pattern: "GET /v1/status", ID: "status", Summary: "Count the ledger, and say whether it is up to date", Scope: api.ScopeRead, Anytime: true}, s.status)
 	handle(s, route{Pattern: "POST /v1/events/settle", ID: "settle", Summary: "Wait until all that was published is stored and assessed", Scope: api.ScopePublish, Lengthy: true},
 		func(ctx context.Context, c *call, _ *api.None) (*api.Health, error) {
-			return &api.Health{OK: true}, s.settle(ctx, c.Tenant)
+			if err := s.settle(ctx, c.Tenant); err != nil {
+				return nil, err
+			}
+			view, err := s.Store.View(ctx, c.Tenant)
+			if err == nil {
+				c.finishRejudging(ctx, view)
+			}
+			return &api.Health{OK: true}, err
 		})
 
 	probe := func(path, id, summary string, check func(context.Context) error) {
@@ -61,11 +68,15 @@ func (s *Server) status(ctx context.Context, c *call, _ *api.None) (*api.Status,
 	if err != nil {
 		return nil, err
 	}
+	if status.Outdated, err = c.noteOutdated(ctx, view); err != nil {
+		return nil, err
+	}
 	if status.Unassessed, err = s.Assessor.Pending(ctx, view); err != nil {
 		return nil, err
 	}
 	status.Unstored, status.StreamBytes, status.StreamMaxBytes = backlog.Messages, backlog.Bytes, backlog.MaxBytes
-	status.Pending, status.Problems, status.Version = status.Unstored+status.Unassessed, s.problems(backlog), version.String()
+	status.Pending = status.Unstored + status.Unassessed + status.Outdated
+	status.Problems, status.Version = s.problems(backlog), version.String()
 	if err := s.Assessor.Err(c.Tenant); err != nil {
 		status.Problems = append(status.Problems, "assessment is interrupted: "+err.Error())
 	}

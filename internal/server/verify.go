@@ -11,6 +11,9 @@ func (s *Server) addVerify() {
 	// They are needed most when the ingester cannot vouch for the store.
 	handle(s, route{Pattern: "POST /v1/verify", ID: "verify", Summary: "Check the ledger, and all that is derived from it", Scope: api.ScopeRead, Anytime: true, Lengthy: true},
 		func(ctx context.Context, c *call, in *body[*api.VerifyRequest]) (*api.Verification, error) {
+			if _, err := c.noteOutdated(ctx, c.View); err != nil {
+				return nil, err
+			}
 			if in.Body == nil {
 				return s.Verifier.Verify(ctx, c.Tenant)
 			}

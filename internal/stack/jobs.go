@@ -5,9 +5,11 @@ import (
 	"context"
 	"fmt"
 	"sync"
+	"time"
 
 	"github.com/backtrail/backtrail/ingest"
 	"github.com/backtrail/backtrail/internal/config"
+	"github.com/backtrail/backtrail/internal/store"
 	"github.com/backtrail/backtrail/query/assess"
 )
 
@@ -80,5 +82,19 @@ func (s *Stack) ingester(context.Context) (func(context.Context), error) {
 
 func (s *Stack) assessor(context.Context) (func(context.Context), error) {
 	s.Assessor = assess.New(s.Store, assess.Options{Replay: s.Replayers.Shared(), Whole: s.Ingester.CheckWhole, Log: s.Log})
+	if !s.options.Serve {
+		s.FinishRejudging = s.finishRejudging
+	}
 	return s.Assessor.Run, nil
+}
+
+// finishRejudging waits for a tenant's outdated verdicts. If it gives up, the answer counts those that are left.
+func (s *Stack) finishRejudging(ctx context.Context, view *store.View) {
+	notice := time.AfterFunc(3*time.Second, func() {
+		fmt.Fprintln(s.options.Notices, "Judging the stored operations again by today's rules. If you stop this, the next command goes on with it.")
+	})
+	defer notice.Stop()
+	if err := s.Assessor.AwaitRejudged(ctx, view); err != nil && ctx.Err() == nil {
+		s.Log.Warn("some verdicts stay outdated", "cause", err)
+	}
 }

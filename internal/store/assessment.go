@@ -30,32 +30,45 @@ type Assessment struct {
 // its inserts, to show later that the insert has survived.
 const markers = 1 << 63
 
+// markerKept is the condition that both of a step's inserts have survived. Its argument is markers.
+const markerKept = `marker = 0 OR (marker IN (SELECT position FROM verdicts WHERE position >= ?)
+	AND marker IN (SELECT reader FROM readers WHERE key = 0))`
+
+// recentSteps is the time from which a power cut may have taken inserts.
+const recentSteps = "(SELECT max(at) FROM assessments) - INTERVAL 1 HOUR"
+
 // SaveAssessment stores a step. It counts only if it is stored whole, and if
 // ClickHouse has not restarted since writer was made.
 func (s *Store) SaveAssessment(ctx context.Context, writer Writer, a *Assessment) error {
-	var marker uint64
-	if len(a.Verdicts)+len(a.Readings) > 0 {
-		marker = markers | rand.Uint64()
-		// Verdicts made from a ClickHouse that had lost rows must not be stored at all.
-		if err := s.CheckWriter(ctx, writer); err != nil {
-			return err
-		}
-		var group errgroup.Group
-		group.Go(func() error {
-			return s.insertVerdicts(ctx, append(a.Verdicts, &Verdict{Tenant: a.Tenant, Position: marker, Dropped: 1, Time: time.Unix(0, 0)}))
-		})
-		group.Go(func() error {
-			readings := append(a.Readings, Reading{Reader: marker, Horizon: time.Unix(0, 0)})
-			return s.insert(ctx, "readers (tenant, key, reader, horizon)", slices.Repeat([]string{a.Tenant}, len(readings)),
-				pluck(readings, func(r Reading) uint64 { return r.Key }),
-				pluck(readings, func(r Reading) uint64 { return r.Reader }),
-				pluck(readings, func(r Reading) time.Time { return r.Horizon }))
-		})
-		if err := group.Wait(); err != nil {
-			return err
-		}
+	marker, err := s.insertMarked(ctx, writer, a)
+	if err != nil {
+		return err
 	}
 	return s.insert(ctx, "assessments (tenant, after, reached, marker)", []string{a.Tenant}, []uint64{a.After}, []uint64{a.Reached}, []uint64{marker})
+}
+
+// insertMarked stores verdicts and readings, and returns their marker, or 0 if there are none.
+func (s *Store) insertMarked(ctx context.Context, writer Writer, a *Assessment) (uint64, error) {
+	if len(a.Verdicts)+len(a.Readings) == 0 {
+		return 0, nil
+	}
+	// Verdicts made from a ClickHouse that had lost rows must not be stored at all.
+	if err := s.CheckWriter(ctx, writer); err != nil {
+		return 0, err
+	}
+	marker := markers | rand.Uint64()
+	var group errgroup.Group
+	group.Go(func() error {
+		return s.insertVerdicts(ctx, append(a.Verdicts, &Verdict{Tenant: a.Tenant, Position: marker, Dropped: 1, Time: time.Unix(0, 0)}))
+	})
+	group.Go(func() error {
+		readings := append(a.Readings, Reading{Reader: marker, Horizon: time.Unix(0, 0)})
+		return s.insert(ctx, "readers (tenant, key, reader, horizon)", slices.Repeat([]string{a.Tenant}, len(readings)),
+			pluck(readings, func(r Reading) uint64 { return r.Key }),
+			pluck(readings, func(r Reading) uint64 { return r.Reader }),
+			pluck(readings, func(r Reading) time.Time { return r.Horizon }))
+	})
+	return marker, group.Wait()
 }
 
 // Assessed returns how many positions of the view the verdicts take into account.
@@ -74,8 +87,7 @@ func (s *Store) AllAssessed(ctx context.Context) (map[string]uint64, error) {
 // that ClickHouse has lost, or lost a part of. A power cut takes only recent
 // inserts, so it looks at the last hour of steps.
 func (s *Store) RewindLostAssessments(ctx context.Context) error {
-	const recent = "(SELECT max(at) FROM assessments) - INTERVAL 1 HOUR"
-	whole, err := s.perTenant(ctx, "SELECT tenant, argMax(reached, at) FROM assessments WHERE at < "+recent+" GROUP BY tenant")
+	whole, err := s.perTenant(ctx, "SELECT tenant, argMax(reached, at) FROM assessments WHERE at < "+recentSteps+" GROUP BY tenant")
 	if err != nil {
 		return err
 	}
@@ -89,9 +101,7 @@ func (s *Store) RewindLostAssessments(ctx context.Context) error {
 			whole[tenant] = reached
 		}
 		return err
-	}, `SELECT tenant, after, reached, toBool(marker = 0 OR (marker IN (SELECT position FROM verdicts WHERE position >= ?)
-			AND marker IN (SELECT reader FROM readers WHERE key = 0)))
-		FROM assessments WHERE at >= `+recent+" ORDER BY tenant, at", uint64(markers))
+	}, "SELECT tenant, after, reached, toBool("+markerKept+") FROM assessments WHERE at >= "+recentSteps+" ORDER BY tenant, at", uint64(markers))
 	if err != nil {
 		return fmt.Errorf("check the assessor's last steps: %w", err)
 	}
@@ -102,16 +112,5 @@ func (s *Store) RewindLostAssessments(ctx context.Context) error {
 			}
 		}
 	}
-	return nil
-}
-
-// DropAssessments removes all that the assessor has derived for a tenant, so that it starts again.
-func (s *Store) DropAssessments(ctx context.Context, tenant string) error {
-	// An assessor in another process may report progress meanwhile.
-	for _, table := range []string{"assessments", "verdicts", "readers", "assessments"} {
-		if err := s.conn.Exec(ctx, "ALTER TABLE "+table+" DELETE WHERE tenant = ? SETTINGS mutations_sync = 1", tenant); err != nil {
-			return fmt.Errorf("empty the table %s: %w", table, err)
-		}
-	}
-	return nil
+	return s.rewindLostSlices(ctx)
 }

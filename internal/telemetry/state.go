@@ -8,6 +8,8 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
+
+	"github.com/backtrail/backtrail/replay"
 )
 
 // state holds the gauges of one scrape.
@@ -21,7 +23,7 @@ func readState(ctx context.Context, from Sources) prometheus.Gatherer {
 	defer cancel()
 	registry := prometheus.NewRegistry()
 	s := state{from, promauto.With(registry)}
-	err := errors.Join(s.stream(ctx), s.ledgers(ctx), s.tasks(ctx))
+	err := errors.Join(s.stream(ctx), s.ledgers(ctx), s.outdated(ctx), s.tasks(ctx))
 	s.gauge("state_readable", "1 if NATS and ClickHouse answered this scrape.", truth(err == nil))
 	s.gauge("ready", "1 while events can be both stored and read.", truth(from.Ready))
 	return registry
@@ -68,6 +70,27 @@ func (s state) ledgers(ctx context.Context) error {
 	}
 	s.gauge("ledger_positions", "Positions in all ledgers.", float64(positions))
 	s.gauge("unassessed_events", "Stored events that findings and metrics do not yet take into account.", float64(behind))
+	return nil
+}
+
+func (s state) outdated(ctx context.Context) error {
+	tenants, err := s.Store.ToRejudge(ctx, replay.RulesVersion)
+	if err != nil {
+		return err
+	}
+	var total uint64
+	for _, tenant := range tenants {
+		view, err := s.Store.View(ctx, tenant)
+		if err != nil {
+			return err
+		}
+		count, err := view.Outdated(ctx, replay.RulesVersion)
+		if err != nil {
+			return err
+		}
+		total += count
+	}
+	s.gauge("outdated_verdicts", "Stored verdicts that are still to be judged again by today's rules.", float64(total))
 	return nil
 }
 

@@ -153,6 +153,11 @@ func (p *pass) checkVerdicts(ctx context.Context) error {
 	if err := p.awaitVerdicts(ctx); err != nil {
 		return fmt.Errorf("the record is sound, but its verdicts cannot be checked: %w", err)
 	}
+	outdated, err := p.Assessor.Outdated(ctx, p.view)
+	if err != nil {
+		return err
+	}
+	p.report.Outdated = outdated
 	mismatch, err := p.Assessor.Check(ctx, p.view, nil)
 	if mismatch == nil || err != nil {
 		return err

@@ -14,6 +14,8 @@ type Pipeline struct {
 	// Unassessed counts events, and AssessLagSeconds is the time since the oldest of them was received.
 	Unassessed       uint64  `json:"unassessed"`
 	AssessLagSeconds float64 `json:"assess_lag_seconds"`
+	// Outdated counts the stored verdicts that are still to be judged again, as after an upgrade.
+	Outdated uint64 `json:"outdated_verdicts"`
 	// StreamBytes is the stream's size, and StreamMaxBytes its limit, or 0 if it has none.
 	StreamBytes    uint64 `json:"stream_bytes"`
 	StreamMaxBytes uint64 `json:"stream_max_bytes"`

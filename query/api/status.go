@@ -9,11 +9,13 @@ type Status struct {
 	// is quarantined, and Backtrail's own events.
 	Events      uint64 `json:"events"`
 	Quarantined uint64 `json:"quarantined"`
-	// Pending is Unstored plus Unassessed. It is 0 when all is stored and assessed.
+	// Pending is the sum of Unstored, Unassessed and Outdated. It is 0 when all is stored and assessed.
 	Pending uint64 `json:"pending"`
 	// Unstored counts messages in the stream, which all tenants share. Unassessed counts events.
 	Unstored   uint64 `json:"unstored"`
 	Unassessed uint64 `json:"unassessed"`
+	// Outdated counts the stored verdicts that are still to be judged again, as after an upgrade.
+	Outdated uint64 `json:"outdated_verdicts"`
 	// Erased counts the positions that have lost their payload or all their bytes.
 	Erased uint64 `json:"erased"`
 	// Size counts every position of the ledger.

@@ -21,6 +21,8 @@ type Verification struct {
 	Witnessed uint64 `json:"witnessed"`
 	// Erased counts the positions that have lost their payload or all their bytes.
 	Erased uint64 `json:"erased"`
+	// Outdated counts the verdicts that were still to be judged again. They are checked only in what no rule decides.
+	Outdated uint64 `json:"outdated_verdicts"`
 	// Problems holds the first few of each kind: damage to the record before
 	// damage to what is derived from it, and then by position.
 	Problems []Problem `json:"problems"`

@@ -9,6 +9,9 @@
 //
 // A short session is judged again whenever it grows. In a long one, only the
 // operations that the new events may bear on are.
+//
+// When the rules have another version than the stored verdicts, a pass judges the
+// tenant's history again, a slice at a time between the steps for new events.
 package assess
 
 import (
@@ -48,6 +51,9 @@ type Assessor struct {
 	// earlier holds the *earlierKeys of the tenants that have lately had a backlog.
 	earlier sync.Map
 	next    atomic.Pointer[nextStep]
+	// slicing is set while history is being judged again, and awaited names the tenant whose turn comes first.
+	slicing atomic.Bool
+	awaited atomic.Pointer[string]
 
 	mu sync.Mutex
 	// mark is the run of ClickHouse in which the stored progress was last checked.
@@ -135,22 +141,4 @@ func (a *Assessor) Await(ctx context.Context, view *store.View) error {
 			return errors.Join(ctx.Err(), err, a.Err(view.Tenant()))
 		}
 	}
-}
-
-// Rebuild drops a tenant's verdicts, and waits until they have been made again.
-func (a *Assessor) Rebuild(ctx context.Context, view *store.View) error {
-	for !a.claim(view.Tenant()) {
-		select {
-		case <-time.After(5 * time.Millisecond):
-		case <-ctx.Done():
-			return ctx.Err()
-		}
-	}
-	err := a.store.DropAssessments(ctx, view.Tenant())
-	a.release(view.Tenant())
-	if err != nil {
-		return err
-	}
-	a.note(view.Tenant(), nil)
-	return a.Await(ctx, view)
 }

@@ -7,7 +7,10 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/go-json-experiment/json"
+
 	"github.com/backtrail/backtrail/internal/store"
+	"github.com/backtrail/backtrail/replay"
 	"github.com/backtrail/backtrail/schema"
 )
 
@@ -21,8 +24,8 @@ type Mismatch struct {
 
 // Check replays every operation of the view, and returns the first stored
 // verdict that is missing, wrong or without an operation, or nil. A verdict
-// that a later event has already replaced is not compared. progress, if set, is
-// told how many positions are done.
+// that a later event has already replaced is not compared, and an outdated one
+// only in what no rule decides. progress, if set, is told how many positions are done.
 func (a *Assessor) Check(ctx context.Context, view *store.View, progress func(done uint64)) (*Mismatch, error) {
 	if err := a.Await(ctx, view); err != nil {
 		return nil, err
@@ -61,7 +64,12 @@ func (a *Assessor) checkFrom(ctx context.Context, view *store.View, from uint64)
 		return 0, nil, err
 	}
 	to := from + uint64(len(records))
-	want, err := a.newStep(view, records).verdictsFrom(ctx, records)
+	want, _, err := a.newStep(view, records).verdictsFrom(ctx, records)
+	if err != nil {
+		return 0, nil, err
+	}
+	// The pass is read before the verdicts, which are then at least as far on.
+	pass, err := view.Rejudging(ctx, replay.RulesVersion)
 	if err != nil {
 		return 0, nil, err
 	}
@@ -73,7 +81,7 @@ func (a *Assessor) checkFrom(ctx context.Context, view *store.View, from uint64)
 		}
 		if stored.AsOf > view.Size() {
 			latest = max(latest, stored.AsOf)
-		} else if problem := difference(stored, want[stored.Position]); problem != "" {
+		} else if problem := difference(stored, want[stored.Position], pass.Awaits(stored)); problem != "" {
 			problems[stored.Position] = problem
 		}
 		delete(want, stored.Position)
@@ -94,7 +102,8 @@ func (a *Assessor) checkFrom(ctx context.Context, view *store.View, from uint64)
 }
 
 // verdictsFrom replays the operations whose first record is among records.
-func (s *step) verdictsFrom(ctx context.Context, records []*schema.Record) (map[uint64]*store.Verdict, error) {
+// It returns their verdicts by position, and what the replays read.
+func (s *step) verdictsFrom(ctx context.Context, records []*schema.Record) (map[uint64]*store.Verdict, []store.Reading, error) {
 	touched := units{}
 	for _, record := range records {
 		s.addHome(touched, record, grown)
@@ -115,11 +124,13 @@ func (s *step) verdictsFrom(ctx context.Context, records []*schema.Record) (map[
 		}, "SELECT DISTINCT key FROM lookup WHERE key >= ? AND key < ? AND position BETWEEN ? AND ?",
 			store.FirstKey(schema.ByOperation), store.FirstKey(schema.ByOperation+1), from, last)
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 	}
 	verdicts := map[uint64]*store.Verdict{}
+	var readings []store.Reading
 	s.save = func(part *store.Assessment) error {
+		readings = append(readings, part.Readings...)
 		for _, verdict := range part.Verdicts {
 			if verdict.Position >= from && verdict.Position <= last {
 				verdicts[verdict.Position] = verdict
@@ -128,17 +139,21 @@ func (s *step) verdictsFrom(ctx context.Context, records []*schema.Record) (map[
 		return nil
 	}
 	if err := s.reopen(ctx, touched); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	return verdicts, s.save(&s.result)
+	err := s.save(&s.result)
+	return verdicts, readings, err
 }
 
 // difference says how a stored verdict differs from the right one, if it does.
-func difference(stored, want *store.Verdict) string {
+func difference(stored, want *store.Verdict, outdated bool) string {
 	if want == nil {
 		return fmt.Sprintf("there is a verdict on %q, but no such operation starts here", stored.OperationID)
 	}
-	stored.AsOf, stored.Time = want.AsOf, stored.Time.UTC()
+	if outdated {
+		return inconsistency(stored, want.OperationID)
+	}
+	stored.AsOf, stored.RejudgedFrom, stored.Time = want.AsOf, want.RejudgedFrom, stored.Time.UTC()
 	have, right := reflect.ValueOf(stored).Elem(), reflect.ValueOf(want).Elem()
 	for i := range have.NumField() {
 		a, b := have.Field(i), right.Field(i)
@@ -146,6 +161,21 @@ func difference(stored, want *store.Verdict) string {
 		if !bothEmpty && !reflect.DeepEqual(a.Interface(), b.Interface()) {
 			return fmt.Sprintf("the stored verdict on %q differs from its replay in the column %s", want.OperationID, have.Type().Field(i).Tag.Get("ch"))
 		}
+	}
+	return ""
+}
+
+// inconsistency says why no version of the rules can have made a verdict on an operation, if none can.
+func inconsistency(stored *store.Verdict, operation string) string {
+	var findings []replay.Finding
+	sameCode := func(finding replay.Finding, code string) bool { return string(finding.Code) == code }
+	switch {
+	case stored.OperationID != operation:
+		return fmt.Sprintf("the stored verdict on %q names another operation", operation)
+	case json.Unmarshal([]byte(stored.Findings), &findings) != nil || !slices.EqualFunc(findings, stored.Codes, sameCode):
+		return fmt.Sprintf("the stored verdict on %q has codes that are not those of its findings", operation)
+	case stored.Executed && stored.Blocked:
+		return fmt.Sprintf("the stored verdict on %q says both executed and blocked", operation)
 	}
 	return ""
 }

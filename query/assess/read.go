@@ -43,9 +43,14 @@ func (a *Assessor) takeNew(ctx context.Context, view *store.View, after uint64, 
 
 // readNew returns the records of the step that starts after some positions.
 func (a *Assessor) readNew(ctx context.Context, view *store.View, after uint64) ([]*schema.Record, error) {
+	return readRun(ctx, view, after, a.stride)
+}
+
+// readRun returns at least one and at most some records, after some positions.
+func readRun(ctx context.Context, view *store.View, after, most uint64) ([]*schema.Record, error) {
 	var records []*schema.Record
 	bytes := 0
-	for row, err := range view.Sealed(ctx, "position >= ? AND position < ?", after, after+a.stride) {
+	for row, err := range view.Sealed(ctx, "position >= ? AND position < ?", after, after+most) {
 		if err != nil {
 			return nil, fmt.Errorf("read the new events: %w", err)
 		}

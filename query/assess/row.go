@@ -16,7 +16,7 @@ func (s *step) row(position uint64, v *replay.Verdict) (*store.Verdict, error) {
 		return nil, fmt.Errorf("encode the findings of %q: %w", v.OperationID, err)
 	}
 	row := &store.Verdict{
-		Tenant: s.view.Tenant(), Position: position, AsOf: s.view.Size(),
+		Tenant: s.view.Tenant(), Position: position, AsOf: s.view.Size(), Rules: replay.RulesVersion,
 		OperationID: v.OperationID, Time: v.Time.UTC(), SessionID: v.SessionID, Principal: v.Principal, OnBehalfOf: v.OnBehalfOf,
 		Operation: v.Operation, Capability: v.Capability, Resource: v.Resource, Effect: string(v.Effect), Producer: v.Producer,
 		Decision: string(v.Decision), PolicyID: v.PolicyID, PolicyVersion: v.PolicyVersion,

@@ -2,6 +2,8 @@ package assess
 
 import (
 	"context"
+	"errors"
+	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -33,13 +35,23 @@ func (a *Assessor) Run(ctx context.Context) {
 	for ctx.Err() == nil {
 		a.forgetIdleKeys()
 		behind, err := a.behind(ctx)
+		var outdated string
+		if err == nil {
+			outdated, err = a.toRejudge(ctx)
+		}
 		if ctx.Err() == nil {
 			a.note("", err)
 		}
+		if outdated != "" && !slices.Contains(behind, outdated) {
+			behind = append(behind, outdated)
+		}
 		for _, tenant := range behind {
 			if ctx.Err() == nil && a.claim(tenant) {
+				if tenant == outdated {
+					a.slicing.Store(true)
+				}
 				workers.Go(func() error {
-					a.advance(ctx, tenant)
+					a.advance(ctx, tenant, tenant == outdated)
 					signal(stepped)
 					return nil
 				})
@@ -80,9 +92,18 @@ func (a *Assessor) behind(ctx context.Context) (tenants []string, err error) {
 	return tenants, err
 }
 
-// advance takes one step in a claimed tenant.
-func (a *Assessor) advance(ctx context.Context, tenant string) {
+// advance takes one step in a claimed tenant and then, if asked to, one slice of its pass.
+func (a *Assessor) advance(ctx context.Context, tenant string, slice bool) {
 	more, err := a.step(ctx, tenant)
+	if slice {
+		if err == nil {
+			err = a.rejudge(ctx, tenant)
+			if more = more || err == nil; errors.Is(err, errLater) {
+				err = nil
+			}
+		}
+		a.slicing.Store(false)
+	}
 	if a.release(tenant); ctx.Err() == nil {
 		a.note(tenant, err)
 	}

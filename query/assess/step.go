@@ -37,23 +37,35 @@ type step struct {
 	save func(*store.Assessment) error
 }
 
+// whole returns an error while the store may lack committed events.
+func (a *Assessor) whole(ctx context.Context) error {
+	if a.options.Whole == nil {
+		return nil
+	}
+	return a.options.Whole(ctx)
+}
+
+// open returns a tenant's ledger and how much of it is assessed, if verdicts may be written now.
+func (a *Assessor) open(ctx context.Context, tenant string) (mark store.Writer, view *store.View, assessed uint64, err error) {
+	if mark, err = a.recovered(ctx); err != nil {
+		return 0, nil, 0, err
+	}
+	if err := a.whole(ctx); err != nil {
+		return 0, nil, 0, errors.Join(errLater, err)
+	}
+	if view, err = a.store.View(ctx, tenant); err == nil {
+		assessed, err = view.Assessed(ctx)
+	}
+	return mark, view, assessed, err
+}
+
 // step brings a tenant's verdicts forward, and reports whether a backlog is left.
 func (a *Assessor) step(ctx context.Context, tenant string) (more bool, err error) {
-	mark, err := a.recovered(ctx)
-	if err != nil {
-		return false, err
-	}
-	if a.options.Whole != nil {
-		if err := a.options.Whole(ctx); err != nil {
-			return false, errors.Join(errLater, err)
-		}
-	}
-	view, err := a.store.View(ctx, tenant)
-	if err != nil {
-		return false, err
-	}
-	after, err := view.Assessed(ctx)
+	mark, view, after, err := a.open(ctx, tenant)
 	if err != nil || after == view.Size() {
+		return false, err
+	}
+	if _, err := a.pass(ctx, view); err != nil {
 		return false, err
 	}
 	records, err := a.takeNew(ctx, view, after, mark)
@@ -81,7 +93,7 @@ func (a *Assessor) step(ctx context.Context, tenant string) (more bool, err erro
 	if err := s.assess(ctx, records); err != nil {
 		return false, err
 	}
-	// Another process may have dropped the verdicts that this step builds on.
+	// Another process may have found that the verdicts which this step builds on are lost.
 	if now, err := view.Assessed(ctx); err != nil || now < after {
 		return true, err
 	}

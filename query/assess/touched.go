@@ -202,12 +202,12 @@ func (s *step) addErased(ctx context.Context, record *schema.Record, touched uni
 		if err != nil {
 			return err
 		}
-		s.withdraw(verdict.Position)
+		s.result.Verdicts = append(s.result.Verdicts, s.withdrawal(verdict.Position))
 	}
 	return nil
 }
 
-func (s *step) withdraw(position uint64) {
-	s.result.Verdicts = append(s.result.Verdicts,
-		&store.Verdict{Tenant: s.view.Tenant(), Position: position, AsOf: s.view.Size(), Dropped: 1, Time: time.Unix(0, 0)})
+// withdrawal is the row that takes back the verdict at a position.
+func (s *step) withdrawal(position uint64) *store.Verdict {
+	return &store.Verdict{Tenant: s.view.Tenant(), Position: position, AsOf: s.view.Size(), Dropped: 1, Time: time.Unix(0, 0)}
 }

@@ -41,23 +41,25 @@ func (r *run) writeVerdicts(ctx context.Context) error {
 	err := r.View.Query(ctx, func(row store.Scanner) error {
 		var v bundle.Verdict
 		var asOf uint64
+		var rules uint32
 		var findings string
 		err := row.Scan(&v.OperationID, &v.Position, &v.Time, &v.SessionID, &v.Principal, &v.Operation, &v.Resource,
-			&v.Decision, &v.PolicyVersion, &v.Executed, &v.Blocked, &v.Trust, &v.Gaps, &findings, &asOf)
+			&v.Decision, &v.PolicyVersion, &v.Executed, &v.Blocked, &v.Trust, &v.Gaps, &findings, &asOf, &rules)
 		if err == nil && findings != "[]" {
 			err = json.Unmarshal([]byte(findings), &v.Findings)
 		}
 		if err != nil {
 			return fmt.Errorf("read the verdict at position %d: %w", v.Position, err)
 		}
-		if asOf > r.View.Size() {
+		if asOf > r.View.Size() || rules != replay.RulesVersion {
 			overtaken = append(overtaken, len(verdicts))
 		}
 		if verdicts = append(verdicts, v); len(verdicts) == batchRows {
 			flush()
 		}
 		return nil
-	}, `SELECT operation_id, position, time, session_id, principal, operation, resource, decision, policy_version, executed, blocked, trust, gaps, findings, as_of
+	}, `SELECT operation_id, position, time, session_id, principal, operation, resource, decision, policy_version, executed, blocked, trust, gaps, findings,
+		as_of, rules
 		FROM verdicts WHERE `+condition+" ORDER BY position SETTINGS max_block_size = 2048, max_threads = 1", args...)
 	if err == nil {
 		flush()
@@ -70,13 +72,14 @@ func (r *run) verdictCondition() (string, []any) {
 	case r.listed:
 		return "operation_id IN operations", []any{store.Strings("operations", r.operations)}
 	case r.After != nil:
-		return "as_of > ?", []any{r.After.Size}
+		// History may have been judged again after the checkpoint, and before the ledger grew.
+		return "(as_of > ? OR as_of = ? AND rejudged_from > 0)", []any{r.After.Size, r.After.Size}
 	}
 	return r.condition()
 }
 
 // settle judges again, as of the checkpoint, the verdicts that the assessor has
-// since taken further. The next export has them as they are then.
+// since taken further, or that other rules made. The next export has them as they are then.
 func (r *run) settle(ctx context.Context, verdicts []bundle.Verdict, overtaken []int) ([]bundle.Verdict, error) {
 	ids := make([]string, len(overtaken))
 	for i, at := range overtaken {

@@ -78,6 +78,7 @@ export const forms: Record<QueryType, Form> = {
       'assess_lag',
       'unstored',
       'unassessed',
+      'outdated_verdicts',
       'stream_bytes',
       'stream_full',
       'verification_failed',

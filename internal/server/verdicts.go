@@ -1,0 +1,53 @@
+package server
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/backtrail/backtrail/internal/store"
+	"github.com/backtrail/backtrail/query/api"
+)
+
+// awaitVerdicts gives the assessor a few seconds to take in the view, and says what is left.
+func (c *call) awaitVerdicts(ctx context.Context) error {
+	if _, err := c.noteOutdated(ctx, c.View); err != nil {
+		return err
+	}
+	moment, cancel := context.WithTimeout(ctx, 5*time.Second)
+	defer cancel()
+	if c.server.Assessor.Await(moment, c.View) == nil {
+		return nil
+	}
+	var err error
+	if c.Unassessed, err = c.server.Assessor.Pending(ctx, c.View); c.Unassessed > 0 {
+		c.writer.Header().Set(api.UnassessedHeader, strconv.FormatUint(c.Unassessed, 10))
+	}
+	return err
+}
+
+// noteOutdated counts the stored verdicts that are still to be judged again, and
+// adds a notice if there are any. Every answer that rests on verdicts calls it.
+func (c *call) noteOutdated(ctx context.Context, view *store.View) (uint64, error) {
+	c.finishRejudging(ctx, view)
+	outdated, err := c.server.Assessor.Outdated(ctx, view)
+	if outdated > 0 {
+		c.notify(api.NoticeOutdated, fmt.Sprintf(
+			"Stored verdicts that are still to be judged again by today's rules, and may change: %s.", humanize.Comma(int64(outdated))))
+	}
+	return outdated, err
+}
+
+// finishRejudging runs [Backend.FinishRejudging], if there is one, outside the limit on query time.
+func (c *call) finishRejudging(ctx context.Context, view *store.View) {
+	if c.server.FinishRejudging == nil {
+		return
+	}
+	if c.clock != nil && c.clock.Stop() {
+		defer c.clock.Reset(c.server.Config.Limits.Query)
+	}
+	c.server.FinishRejudging(ctx, view)
+}

@@ -1,0 +1,165 @@
+package assess
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"github.com/backtrail/backtrail/internal/store"
+	"github.com/backtrail/backtrail/replay"
+)
+
+// slicesInAStep makes a slice shorter than a step, because new events may wait for one slice.
+const slicesInAStep = 4
+
+// Outdated returns how many of the view's stored verdicts are still to be judged again.
+func (a *Assessor) Outdated(ctx context.Context, view *store.View) (uint64, error) {
+	return view.Outdated(ctx, replay.RulesVersion)
+}
+
+// Rebuild judges a tenant's history again, and waits until that is done. Each
+// verdict stays readable until it is replaced, and the work outlasts ctx and a restart.
+func (a *Assessor) Rebuild(ctx context.Context, view *store.View) error {
+	if err := a.store.DropForgedVerdicts(ctx, view.Tenant()); err != nil {
+		return err
+	}
+	now, err := a.store.View(ctx, view.Tenant())
+	if err != nil {
+		return err
+	}
+	if _, err := now.BeginRejudging(ctx, replay.RulesVersion, now.Size()); err != nil {
+		return err
+	}
+	a.earlier.Delete(view.Tenant())
+	a.note(view.Tenant(), nil)
+	return a.AwaitRejudged(ctx, now)
+}
+
+// AwaitRejudged waits until none of the tenant's verdicts is outdated. It gives
+// up when the work stands still, and soon if it knows why.
+func (a *Assessor) AwaitRejudged(ctx context.Context, view *store.View) error {
+	const patience, patienceWithCause = 2 * time.Minute, 3 * time.Second
+	a.awaited.Store(new(view.Tenant()))
+	var before [2]uint64
+	moved := time.Now()
+	for pause := 10 * time.Millisecond; ; pause = min(pause*5/4, 250*time.Millisecond) {
+		pending, err := a.Pending(ctx, view)
+		if err != nil {
+			return err
+		}
+		pass, err := view.Rejudging(ctx, replay.RulesVersion)
+		if err != nil || pass.Done() {
+			return err
+		}
+		if now := [2]uint64{pending, pass.Reached}; now != before {
+			before, moved = now, time.Now()
+		}
+		if still := time.Since(moved); still > patienceWithCause {
+			if cause := cmp.Or(a.Err(view.Tenant()), a.whole(ctx)); cause != nil {
+				return fmt.Errorf("judge the stored verdicts again: %w", cause)
+			} else if still > patience {
+				return errors.New("no assessor of this version is judging the stored verdicts again")
+			}
+		}
+		a.Wake()
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+// toRejudge returns the tenant whose history gets the next slice, or "". There is
+// one slice at a time, so that the other workers stay free for new events.
+func (a *Assessor) toRejudge(ctx context.Context) (string, error) {
+	if a.slicing.Load() {
+		return "", nil
+	}
+	tenants, err := a.store.ToRejudge(ctx, replay.RulesVersion)
+	if err != nil || len(tenants) == 0 {
+		return "", err
+	}
+	if awaited := a.awaited.Load(); awaited != nil && slices.Contains(tenants, *awaited) && a.Err(*awaited) == nil {
+		return *awaited, nil
+	}
+	return tenants[rand.IntN(len(tenants))], nil
+}
+
+// pass returns the tenant's pass for today's rules, which it begins if there is none.
+// It is stored before any verdict is, so that a later version can tell what to replace.
+func (a *Assessor) pass(ctx context.Context, view *store.View) (store.Rejudging, error) {
+	pass, err := view.Rejudging(ctx, replay.RulesVersion)
+	if err != nil || pass.Pass > 0 {
+		return pass, err
+	}
+	if !pass.Done() {
+		a.options.Log.Info("judging the stored verdicts again", "tenant", view.Tenant(), "rules", pass.Rules)
+	}
+	return view.BeginRejudging(ctx, pass.Rules, pass.Size)
+}
+
+// rejudge replaces the outdated verdicts of the next slice of a tenant's pass.
+func (a *Assessor) rejudge(ctx context.Context, tenant string) error {
+	mark, view, assessed, err := a.open(ctx, tenant)
+	if err != nil {
+		return err
+	}
+	pass, err := a.pass(ctx, view)
+	if err != nil || pass.Done() {
+		return err
+	}
+	slice := &store.Assessment{Tenant: tenant, After: pass.Reached, Reached: pass.Size}
+	// A ledger that was restored from a backup may be shorter than the pass.
+	end := min(pass.Size, view.Size())
+	if assessed < end {
+		return errLater // only a verdict on at least as large a ledger replaces a stored one
+	}
+	if pass.Reached < end {
+		if view, err = view.AsOf(assessed); err != nil {
+			return err
+		}
+		if err := a.fillSlice(ctx, view, pass, slice); err != nil {
+			return err
+		}
+	}
+	if kept, ok := a.earlier.Load(tenant); ok {
+		(&shortcut{earlier: kept.(*earlierKeys)}).addReadings(slice.Readings)
+	}
+	return a.store.SaveRejudged(ctx, mark, pass, slice)
+}
+
+// fillSlice judges the operations that start in the next positions of a pass.
+func (a *Assessor) fillSlice(ctx context.Context, view *store.View, pass store.Rejudging, slice *store.Assessment) error {
+	records, err := readRun(ctx, view, pass.Reached, min(max(a.stride/slicesInAStep, 1), pass.Size-pass.Reached))
+	if err != nil {
+		return err
+	}
+	s := a.newStep(view, records)
+	verdicts, readings, err := s.verdictsFrom(ctx, records)
+	if err != nil {
+		return err
+	}
+	slice.Reached, slice.Readings = pass.Reached+uint64(len(records)), readings
+	for stored, err := range view.Verdicts(ctx, "WHERE position >= ? AND position < ?", slice.After, slice.Reached) {
+		switch {
+		case err != nil:
+			return err
+		case !pass.Awaits(stored):
+			delete(verdicts, stored.Position) // new events have brought it up to date
+		case verdicts[stored.Position] == nil:
+			slice.Verdicts = append(slice.Verdicts, s.withdrawal(stored.Position))
+		default:
+			verdicts[stored.Position].RejudgedFrom = cmp.Or(stored.RejudgedFrom, stored.AsOf)
+		}
+	}
+	for position, verdict := range verdicts {
+		verdict.RejudgedFrom = cmp.Or(verdict.RejudgedFrom, position+1)
+		slice.Verdicts = append(slice.Verdicts, verdict)
+	}
+	return nil
+}
