@@ -33,7 +33,14 @@ func (r *Replayers) Session(ctx context.Context, view *store.View, id string) (*
 	if err := replayer.Prefetch(ctx, operations...); err != nil {
 		return nil, err
 	}
+	judged := map[string]bool{}
 	for _, operation := range operations {
+		if operation, err = replayer.OperationOf(ctx, operation); err != nil {
+			return nil, err
+		} else if judged[operation] {
+			continue
+		}
+		judged[operation] = true
 		verdict, err := replayer.Verdict(ctx, operation)
 		if err != nil {
 			return nil, err

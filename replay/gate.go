@@ -86,7 +86,9 @@ func attempts(executions []entry[schema.Execution]) []*passage {
 		if !e.at().after(p.at) {
 			p.start(e)
 		}
-		p.execution.Status = cmp.Or(e.event.Status, p.execution.Status)
+		if p.execution.Status != schema.ExecutionFailed || !fromServer(e) {
+			p.execution.Status = cmp.Or(e.event.Status, p.execution.Status)
+		}
 	}
 	slices.SortStableFunc(passages, func(a, b *passage) int {
 		return cmp.Or(a.at.compare(b.at), cmp.Compare(*a.execution.Attempt, *b.execution.Attempt))

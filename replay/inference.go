@@ -74,8 +74,10 @@ func (g *graph) recall(n *facts, memory entry[schema.Provenance]) {
 
 // InContext reports whether a node that names a context as a parent derives
 // from member, which joins that context. It applies only if no node has the context's id.
+// A model that was called at the child's own time, by a coarse clock, had not answered yet.
 func InContext(child, member *schema.Record) bool {
-	return member.ID != child.ID && !momentOf(member).after(momentOf(child))
+	order := momentOf(member).compare(momentOf(child))
+	return member.ID != child.ID && (order < 0 || order == 0 && !isModelSpan(member))
 }
 
 // isNode reports whether a node has the id, or may have had it before an erasure.

@@ -45,7 +45,8 @@ type operation struct {
 
 // operation reads an operation's own events.
 func (r *Replayer) operation(id string) (*operation, error) {
-	stored := r.ledger.get(keyOf(schema.ByOperation, id))
+	id = r.operationOf(id)
+	stored := r.withParts(id, maxSpanDepth)
 	if len(stored.events)+len(stored.tombstones) == 0 {
 		if len(stored.quarantined) > 0 {
 			return nil, fmt.Errorf("%w: %q is named only by quarantined records: %s", ErrUnknownOperation, id, stored.quarantined[0].Quarantine)
@@ -59,9 +60,7 @@ func (r *Replayer) operation(id string) (*operation, error) {
 		refusals: entries[schema.Refusal](stored.events), reruns: map[uint64]rerun{}, consulted: map[schema.Key]*found{},
 	}
 	o.enforced = filter(o.decisions, func(d decision) bool { return d.event.Mode != schema.Shadow })
-	o.actions = filter(entries[schema.Provenance](stored.events), func(e entry[schema.Provenance]) bool {
-		return e.event.Kind == schema.KindAction
-	})
+	o.actions = actionsOf(stored.events)
 	// Control sorts before runtime: what a control channel says of the action is what is shown.
 	// Next comes the action that has the operation's id, which is the one from an agent's own log.
 	rank := map[bool]int{false: 1}
@@ -76,6 +75,9 @@ func (r *Replayer) queueCited(events []*schema.Record) {
 	l := r.ledger
 	l.queue(activationsKey)
 	l.queueNodes(events)
+	for _, name := range spansOf(events) {
+		l.queue(keyOf(schema.ByOperation, name))
+	}
 	for _, record := range events {
 		common := record.Event.Common()
 		l.queue(keyOf(schema.ByID, common.ID), keyOf(schema.ByAuthority, common.Principal))

@@ -105,7 +105,7 @@ func (f *file) convertOTLP(rec record) error {
 	if err != nil {
 		return err
 	}
-	result := f.options.OTLP.Convert(traces, f.tools)
+	result := f.spans.Convert(f.options.OTLP, traces, f.tools)
 	if result.Ignored > 0 {
 		f.passedOver["spans that are not about an agent"] += result.Ignored
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/backtrail/backtrail/ingest/internal/agentlog"
+	"github.com/backtrail/backtrail/ingest/otlp"
 	"github.com/backtrail/backtrail/internal/secrets"
 )
 
@@ -28,6 +29,7 @@ type file struct {
 	passedOver map[string]int
 	// redactor is nil if secrets are kept. Then detector finds them, if that was asked for.
 	redactor, detector *secrets.Redactor
+	spans              otlp.Coverage
 }
 
 func newFile(r *Reader, yield func(Item) bool) *file {
@@ -125,6 +127,11 @@ func (f *file) finish(path string) {
 	f.closeLog()
 	f.closeList()
 	f.path, f.line = path, 1
+	if err := f.spans.Missing(); err != nil && f.spans.HasOperations() {
+		f.warn(err.Error())
+	} else if err != nil {
+		f.refuse(record{line: 1, err: err})
+	}
 	if f.records == 0 {
 		f.warn("the file holds no objects")
 	}

@@ -5,11 +5,13 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"go.opentelemetry.io/collector/pdata/pcommon"
 
+	"github.com/backtrail/backtrail/ingest/internal/payload"
 	"github.com/backtrail/backtrail/ingest/toolset"
 )
 
@@ -23,13 +25,24 @@ type attributes struct{ all pcommon.Map }
 func (a attributes) text(keys ...string) string {
 	for _, key := range keys {
 		if value, ok := a.all.Get(key); ok {
-			if text := value.AsString(); text != "" && text != redacted {
+			if text := asText(value); text != "" && text != redacted {
 				return strings.ToValidUTF8(text, "\uFFFD")
 			}
 		}
 	}
 	return ""
 }
+
+// asText reads bytes as the text that they hold, as LangSmith sends it.
+func asText(value pcommon.Value) string {
+	if value.Type() == pcommon.ValueTypeBytes && utf8.Valid(value.Bytes().AsRaw()) {
+		return string(value.Bytes().AsRaw())
+	}
+	return value.AsString()
+}
+
+// decoded is text, for the SDKs that record every value as JSON, strings too.
+func (a attributes) decoded(keys ...string) string { return plain(jsontext.Value(a.text(keys...))) }
 
 // id is text, fit to be an identifier.
 func (a attributes) id(keys ...string) string { return toolset.CapID(a.text(keys...)) }
@@ -72,18 +85,48 @@ func content(text string) jsontext.Value {
 
 // plain returns the text of a JSON string, and any other value as JSON.
 func plain(value jsontext.Value) (text string) {
-	if json.Unmarshal(value, &text) != nil {
+	if json.Unmarshal(value, &text, jsontext.AllowInvalidUTF8(true)) != nil {
 		return string(value)
 	}
 	return text
 }
 
+type object = map[string]jsontext.Value
+
 // members returns those of a JSON object, and none for anything else.
-func members(text string) (object map[string]jsontext.Value) {
-	if json.Unmarshal([]byte(text), &object) != nil {
+func members(text string) (found object) {
+	if jsontext.Value(text).Kind() != '{' || json.Unmarshal([]byte(text), &found) != nil && json.Unmarshal(repaired(text), &found) != nil {
 		return nil
 	}
-	return object
+	return found
+}
+
+// repaired returns the JSON that text spells in spite of a fault, such as a lone surrogate, or nil.
+func repaired(text string) jsontext.Value {
+	if value, cut := payload.Structure(text); !cut {
+		return value
+	}
+	return nil
+}
+
+// firstMember returns the first of the named members that is there and not null.
+func firstMember(from object, names ...string) jsontext.Value {
+	for _, name := range names {
+		if value := from[name]; value != nil && value.Kind() != 'n' {
+			return value
+		}
+	}
+	return nil
+}
+
+// firstText returns the first of the named members that is not empty, as by plain.
+func firstText(from object, names ...string) string {
+	for _, name := range names {
+		if text := plain(from[name]); text != "" {
+			return text
+		}
+	}
+	return ""
 }
 
 // asJSON returns all the attributes as an object.
@@ -95,7 +138,7 @@ func (a attributes) asJSON() string {
 
 // elements returns those of a JSON list, and whether text is one.
 func elements(text string) (list []jsontext.Value, ok bool) {
-	if jsontext.Value(text).Kind() != '[' || json.Unmarshal([]byte(text), &list) != nil {
+	if jsontext.Value(text).Kind() != '[' || json.Unmarshal([]byte(text), &list) != nil && json.Unmarshal(repaired(text), &list) != nil {
 		return nil, false
 	}
 	return list, true

@@ -13,8 +13,8 @@ import (
 
 // convertAgent adds what an agent was asked to do to the trace's context.
 func (s *span) convertAgent() {
-	messages := s.inputMessages()
-	if text := s.text("input.value"); len(messages) == 0 && text != "" {
+	messages := s.recordedInput()
+	if text := cmp.Or(s.text("input.value"), s.decoded(vendorInputKeys...)); len(messages) == 0 && text != "" {
 		messages = agentInput(text)
 	}
 	s.addTask(messages)
@@ -67,7 +67,7 @@ type document struct {
 // them under the name of the data source or of the span.
 func (s *span) convertRetrieval() {
 	name := cmp.Or(s.text("gen_ai.data_source.id"), strings.ToValidUTF8(s.Name(), "\uFFFD"))
-	query := toolset.Call{Tool: name, Arguments: content(s.text("gen_ai.retrieval.query.text", "input.value"))}
+	query := toolset.Call{Tool: name, Arguments: content(cmp.Or(s.text("gen_ai.retrieval.query.text", "input.value"), s.text(vendorInputKeys...)))}
 	for i, doc := range s.documents() {
 		source := s.tools.Result(query, doc.content)
 		source.SourceID = cmp.Or(toolset.CapID(doc.id), source.SourceID)
@@ -92,7 +92,7 @@ func (s *span) documents() (documents []document) {
 		documents = append(documents, document{plain(fields["id"]), content(cmp.Or(plain(fields["content"]), plain(hit)))})
 	}
 	if len(documents) == 0 || s.DroppedAttributesCount() > 0 {
-		documents = append(documents, document{content: content(cmp.Or(recorded, s.text("output.value")))})
+		documents = append(documents, document{content: content(cmp.Or(recorded, s.text("output.value"), s.text(vendorOutputKeys...)))})
 	}
 	return documents
 }

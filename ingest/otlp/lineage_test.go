@@ -8,6 +8,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
+	"github.com/backtrail/backtrail/replay"
 	"github.com/backtrail/backtrail/schema"
 )
 
@@ -113,7 +114,9 @@ func TestToolSpansFindTheirTurn(t *testing.T) {
 			for span, want := range map[ptrace.Span]int{first: 1, second: 2} {
 				e := records.explain(t, operationOf(span))
 				got := slices.DeleteFunc(sources(e), func(name string) bool { return strings.Contains(name, " pay(") })
-				if len(got) != want || len(e.Gaps) > 0 || hasFinding(e, "conflicting_record") {
+				// Arguments that show no destination are a gap of their own.
+				gaps := slices.DeleteFunc(e.Gaps, func(gap replay.Gap) bool { return name != "by arguments" && gap.Kind == replay.GapTruncated })
+				if len(got) != want || len(gaps) > 0 || hasFinding(e, "conflicting_record") {
 					t.Errorf("sources %v, gaps %v, findings %v", got, e.Gaps, e.Findings)
 				}
 			}

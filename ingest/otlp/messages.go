@@ -19,9 +19,16 @@ type message struct {
 	attachments []string
 	calls       []toolCall
 	results     []toolResult
+	// cut is set if the record of the messages ends early, here.
+	cut bool
+	// item is set for one piece of an answer that was recorded as a message.
+	item bool
 }
 
-type toolResult struct{ id, tool, text string }
+type toolResult struct {
+	id, tool, text string
+	failed         bool
+}
 
 func (m *message) isEmpty() bool {
 	return len(m.texts)+len(m.attachments)+len(m.calls)+len(m.results) == 0
@@ -33,14 +40,17 @@ func (m *message) addText(text string) {
 	}
 }
 
-func (m *message) addCall(id, tool, arguments string) {
-	m.calls = append(m.calls, toolCall{toolset.Call{Tool: tool, Arguments: content(arguments)}, id})
+// addCall returns the new call, which stays in place until the next.
+func (m *message) addCall(id, tool, arguments string) *toolCall {
+	call := toolCall{Call: toolset.Call{Tool: tool, Arguments: content(arguments)}, id: id, resultsBefore: len(m.results)}
+	m.calls = append(m.calls, call)
+	return &m.calls[len(m.calls)-1]
 }
 
 // settle makes the text of a tool's message its result.
 func (m *message) settle(callID, tool string) {
 	if m.role == "tool" && (len(m.texts) > 0 || len(m.results) == 0) {
-		m.results = append(m.results, toolResult{callID, tool, strings.Join(m.texts, "\n")})
+		m.results = append(m.results, toolResult{id: callID, tool: tool, text: strings.Join(m.texts, "\n")})
 		m.texts = nil
 	}
 }
@@ -60,14 +70,38 @@ const detailsEvent = "gen_ai.client.inference.operation.details"
 // current returns an attribute of today's conventions, from the span or its event.
 func (s *span) current(key string) string { return cmp.Or(s.text(key), s.eventText(detailsEvent, key)) }
 
+// currentMessages reads an attribute of the span, or else of each of its events.
+func (s *span) currentMessages(key, role string) (messages []message) {
+	if text := s.text(key); text != "" {
+		return parseMessages(text, role)
+	}
+	for _, text := range slices.Compact(s.eventTexts(detailsEvent, key)) {
+		messages = append(messages, parseMessages(text, role)...)
+	}
+	return messages
+}
+
 // inputMessages returns what a model or an agent was given.
 func (s *span) inputMessages() []message {
+	messages := s.recordedInput()
+	if !slices.ContainsFunc(messages, isConversation) {
+		messages = append(messages, parseEnvelope(cmp.Or(s.text(vendorInputKeys...), s.text("input.value")), "")...)
+	}
+	return messages
+}
+
+func isConversation(m message) bool { return m.role != "system" }
+
+// recordedInput reads the attributes that hold nothing but a model's input.
+func (s *span) recordedInput() []message {
 	messages := firstRecorded(
-		parseMessages(s.current("gen_ai.input.messages"), ""),
+		s.currentMessages("gen_ai.input.messages", ""),
 		flatMessages(s.list("llm.input_messages"), ""),
 		flatMessages(s.list("gen_ai.prompt"), ""),
 		s.messageEvents(),
 		parseMessages(cmp.Or(s.text("gen_ai.prompt"), s.eventText("gen_ai.content.prompt", "gen_ai.prompt")), ""),
+		parseEnvelope(s.text(requestKeys...), ""),
+		s.listedEvents(false),
 	)
 	if instructions := s.current("gen_ai.system_instructions"); instructions != "" {
 		system := newMessage("system")
@@ -78,13 +112,19 @@ func (s *span) inputMessages() []message {
 }
 
 func (s *span) outputMessages() []message {
-	return firstRecorded(
-		parseMessages(s.current("gen_ai.output.messages"), "assistant"),
+	messages := firstRecorded(
+		s.currentMessages("gen_ai.output.messages", "assistant"),
 		flatMessages(s.list("llm.output_messages"), "assistant"),
 		flatMessages(s.list("gen_ai.completion"), "assistant"),
 		s.choiceEvents(),
 		parseMessages(cmp.Or(s.text("gen_ai.completion"), s.eventText("gen_ai.content.completion", "gen_ai.completion")), "assistant"),
+		s.vercelAnswer(),
+		s.listedEvents(true),
 	)
+	if len(messages) == 0 {
+		return parseEnvelope(cmp.Or(s.text(responseKeys...), s.text(vendorOutputKeys...), s.text("output.value")), "assistant")
+	}
+	return append(s.hostedInResponse(messages), messages...)
 }
 
 func firstRecorded(forms ...[]message) []message {
@@ -146,5 +186,9 @@ func (s *span) choiceEvents() (messages []message) {
 
 // eventBody returns an event's fields, which are its attributes or one JSON attribute.
 func eventBody(event attributes) jsontext.Value {
-	return content(cmp.Or(event.text("gen_ai.event.content"), event.asJSON()))
+	text := cmp.Or(event.text("gen_ai.event.content"), event.asJSON())
+	if value := repaired(text); value != nil {
+		return value
+	}
+	return toolset.Text(text)
 }

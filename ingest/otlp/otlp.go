@@ -1,5 +1,5 @@
-// Package otlp converts OpenTelemetry traces of agents, in the GenAI or the
-// OpenInference conventions, to events. It does no I/O.
+// Package otlp converts OpenTelemetry traces of agents, in the GenAI
+// conventions or the others that vocabulary.go lists, to events. It does no I/O.
 //
 // Spans arrive in any order and more than once, so conversion is a pure
 // function of one span and its resource. An event's id holds either its span's
@@ -14,14 +14,17 @@
 //     trace's context, "<trace>/context", in "joins", and every action has that
 //     context as a parent. It stands for all that joined it by then, because a
 //     prompt may hold any of it without saying so.
+//   - A span that links to another trace brings that trace's context into its own.
+//   - The spans of one call to an MCP tool are one operation. Only there does a
+//     span's conversion look at the others of its request: see mcp.go.
 package otlp
 
 import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 
-	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
 	"github.com/backtrail/backtrail/ingest/toolset"
@@ -66,72 +69,78 @@ type Result struct {
 
 // Convert returns the events of traces. tools classifies the calls.
 func (m Mapping) Convert(traces ptrace.Traces, tools *toolset.Builder) Result {
-	m = m.withDefaults()
-	var result Result
-	seen := map[string]bool{}
-	for _, resource := range traces.ResourceSpans().All() {
-		for _, scope := range resource.ScopeSpans().All() {
-			for _, one := range scope.Spans().All() {
-				events, err := m.convertSpan(one, resource.Resource(), tools)
-				if err != nil {
-					result.Rejected = append(result.Rejected, fmt.Errorf("the span %.60q (trace %q, span %q): %w", one.Name(), one.TraceID(), one.SpanID(), err))
-				} else if len(events) == 0 {
-					result.Ignored++
-				}
-				for _, event := range events {
-					if !seen[string(event)] {
-						seen[string(event)] = true
-						result.Events = append(result.Events, event)
-					}
-				}
-			}
-		}
+	var calls Coverage
+	result := calls.Convert(m, traces, tools)
+	if err := calls.Missing(); err != nil {
+		tools.Warnf("%v", err)
 	}
 	return result
 }
 
-func (m Mapping) convertSpan(one ptrace.Span, resource pcommon.Resource, tools *toolset.Builder) ([][]byte, error) {
-	s := &span{Span: one, attributes: attributes{one.Attributes()}, resource: attributes{resource.Attributes()}, mapping: m, tools: tools}
-	convert := s.converter()
+// Convert is [Mapping.Convert] for one of several requests, whose calls c counts together.
+func (c *Coverage) Convert(m Mapping, traces ptrace.Traces, tools *toolset.Builder) Result {
+	m = m.withDefaults()
+	if c.asked == nil {
+		*c = Coverage{asked: map[pendingCall]bool{}, answered: map[pendingCall]bool{}, spanned: map[string]bool{}}
+	}
+	var spans []*span
+	for _, resource := range traces.ResourceSpans().All() {
+		for _, scope := range resource.ScopeSpans().All() {
+			for _, one := range scope.Spans().All() {
+				s := &span{
+					Span: one, attributes: attributes{one.Attributes()}, resource: attributes{resource.Resource().Attributes()},
+					mapping: m, tools: tools, coverage: c,
+				}
+				s.is, spans = s.kind(), append(spans, s)
+			}
+		}
+	}
+	pairCalls(spans)
+	// Replay heeds a gate that names an inner span only if that comes before its caller.
+	rank := map[bool]int{true: 1}
+	slices.SortStableFunc(spans, func(a, b *span) int { return rank[a.caller == nil] - rank[b.caller == nil] })
+
+	var result Result
+	seen := map[string]bool{}
+	for _, s := range spans {
+		events, err := s.convert()
+		if err != nil {
+			err = fmt.Errorf("the span %.60q (trace %q, span %q): %w", s.Name(), s.TraceID(), s.SpanID(), err)
+			result.Rejected = append(result.Rejected, err)
+		} else if len(events) == 0 {
+			result.Ignored++
+		}
+		for _, event := range events {
+			if !seen[string(event)] {
+				seen[string(event)] = true
+				result.Events = append(result.Events, event)
+			}
+		}
+		s.events = nil
+	}
+	return result
+}
+
+func (s *span) convert() ([][]byte, error) {
+	convert, links := s.converter(), s.linkedContexts()
+	if convert == nil {
+		if err := s.unreadCall(); err != nil || len(links) == 0 || !s.takesUpWork() {
+			return nil, err
+		}
+		convert = func() {}
+	}
 	switch {
-	case convert == nil:
-		return nil, nil
-	case one.TraceID().IsEmpty() || one.SpanID().IsEmpty():
+	case s.TraceID().IsEmpty() || s.SpanID().IsEmpty():
 		return nil, errors.New("it lacks a trace id or a span id")
-	case one.StartTimestamp() == 0:
+	case s.StartTimestamp() == 0:
 		return nil, errors.New("it lacks a start time")
 	}
+	s.addLinks(links)
 	convert()
 	if s.err != nil {
 		return nil, s.err
 	}
 	return s.events, nil
-}
-
-// converter returns nil for a span that is not about an agent.
-func (s *span) converter() func() {
-	switch s.kind() {
-	case "tool", "execute_tool":
-		return s.convertTool
-	case "llm", "chat", "generate_content", "text_completion", "completion":
-		return s.convertTurn
-	case "retriever", "retrieval":
-		return s.convertRetrieval
-	case "agent", "invoke_agent", "invoke_workflow":
-		return s.convertAgent
-	case "chain":
-		if s.text("crew_tasks") != "" {
-			return s.convertCrew
-		}
-	case "":
-		if s.text("gen_ai.tool.name") != "" {
-			return s.convertTool
-		}
-		if input := s.inputMessages(); len(input) > 0 {
-			return s.convertTurn
-		}
-	}
-	return nil
 }
 
 // add validates an event and appends it. The first failure rejects the span.

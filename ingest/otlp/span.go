@@ -20,18 +20,25 @@ type span struct {
 	resource attributes
 	mapping  Mapping
 	tools    *toolset.Builder
+	coverage *Coverage
+	is       spanKind
+	toolSpanFacts
 
 	events [][]byte
 	err    error
-}
-
-func (s *span) kind() string {
-	kind := s.text("openinference.span.kind", "gen_ai.operation.name", "llm.request.type", "traceloop.span.kind")
-	return strings.ToLower(kind)
+	// hostedCalls counts the operations made of a turn's output.
+	hostedCalls int
 }
 
 // name returns the id of the span's main node.
-func (s *span) name() string { return s.TraceID().String() + "/" + s.SpanID().String() }
+func (s *span) name() string {
+	if s.joined {
+		return s.plainName() + joinedSuffix
+	}
+	return s.plainName()
+}
+
+func (s *span) plainName() string { return s.TraceID().String() + "/" + s.SpanID().String() }
 
 func (s *span) context() string { return s.TraceID().String() + "/context" }
 
@@ -44,7 +51,12 @@ func (s *span) end() time.Time { return max(s.EndTimestamp(), s.StartTimestamp()
 // field returns the first of keys that the span has, or else its resource.
 func (s *span) field(keys ...string) string { return cmp.Or(s.id(keys...), s.resource.id(keys...)) }
 
-func (s *span) session() string { return cmp.Or(s.field(s.mapping.SessionID...), s.TraceID().String()) }
+func (s *span) session() string {
+	if s.joined {
+		return s.caller.session()
+	}
+	return cmp.Or(s.field(s.mapping.SessionID...), s.TraceID().String())
+}
 
 // stamp fills in what all of a span's own events share.
 func (s *span) stamp(e *schema.Envelope, suffix string, at time.Time) {
@@ -71,10 +83,14 @@ func (s *span) addShared(node *schema.Provenance, label string) string {
 	node.SessionID, node.TraceID = s.session(), s.TraceID().String()
 	data, err := schema.Marshal(node)
 	s.err = cmp.Or(s.err, err)
-	const digits = 32
-	node.ID = node.TraceID + "/" + label + "-" + strings.TrimPrefix(toolset.Hash(toolset.Text(string(data))), "sha256:")[:digits]
+	node.ID = node.TraceID + "/" + label + "-" + shortDigest(string(data))
 	s.add(node)
 	return node.ID
+}
+
+func shortDigest(text string) string {
+	const digits = 32
+	return strings.TrimPrefix(toolset.Hash(toolset.Text(text)), "sha256:")[:digits]
 }
 
 // parents returns ids without repeats. Past the limit of an event, the rest
@@ -93,12 +109,20 @@ func (s *span) parents(ids []string) []string {
 	return ids
 }
 
-// eventText reads the attributes of the first span event with that name.
-func (s *span) eventText(name string, keys ...string) string {
+// eventTexts returns the first of keys from each span event with that name that has one.
+func (s *span) eventTexts(name string, keys ...string) (texts []string) {
 	for _, event := range s.Events().All() {
-		if event.Name() == name {
-			return attributes{event.Attributes()}.text(keys...)
+		if event.Name() != name {
+			continue
+		}
+		if text := (attributes{event.Attributes()}).text(keys...); text != "" {
+			texts = append(texts, text)
 		}
 	}
-	return ""
+	return texts
+}
+
+// eventText returns the first of eventTexts.
+func (s *span) eventText(name string, keys ...string) string {
+	return cmp.Or(s.eventTexts(name, keys...)...)
 }

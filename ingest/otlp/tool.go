@@ -2,37 +2,29 @@ package otlp
 
 import (
 	"cmp"
-	"regexp"
 	"strings"
 
-	"github.com/go-json-experiment/json/jsontext"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
+	"github.com/backtrail/backtrail/ingest/internal/payload"
 	"github.com/backtrail/backtrail/ingest/toolset"
 	"github.com/backtrail/backtrail/schema"
 )
 
-// convertTool makes an operation: the action, its execution and its result.
+// convertTool makes an operation: the action and, if it ran, its execution and its result.
 func (s *span) convertTool() {
-	call := toolCall{
-		id:   s.text("gen_ai.tool.call.id", "tool.id", "tool_call.id"),
-		Call: toolset.Call{Tool: s.toolName(), Arguments: s.toolArguments()},
+	call := s.call
+	s.coverage.spanned[call.id], s.coverage.spanned[call.Tool] = true, true
+	action := s.addAction(call)
+
+	output := s.toolOutput()
+	how := s.outcome(output)
+	s.addOutcome(action, how, s.placement())
+	if how == held || how == refused {
+		return
 	}
-	request := s.addNode(s.request(call.names()[0]), "/request", s.start())
-
-	action := s.tools.Action(call.Call)
-	action.OperationID = cmp.Or(s.id(s.mapping.OperationID...), s.name())
-	action.Principal, action.OnBehalfOf = s.field(s.mapping.Principal...), s.field(s.mapping.OnBehalfOf...)
-	action.Resource = cmp.Or(s.id("backtrail.resource"), action.Resource)
-	action.DerivedFrom = []string{request, s.context()}
-	s.addNode(action, "", s.start())
-
-	execution := s.execution()
-	execution.OperationID = action.OperationID
-	s.add(execution)
-
 	// A result that was not recorded still reached the model.
-	result := s.tools.Result(call.Call, content(s.toolOutput()))
+	result := s.tools.Result(call.Call, content(output))
 	if result.Content == nil {
 		result.ContentHash = ""
 	}
@@ -40,9 +32,54 @@ func (s *span) convertTool() {
 	s.addToContext(result, "/result", s.end())
 }
 
-func (s *span) execution() *schema.Execution {
-	execution := &schema.Execution{
-		Status:       schema.ExecutionSucceeded,
+func (s *span) toolCall() toolCall {
+	call := toolCall{id: s.text(callIDKeys...), Call: toolset.Call{Tool: s.toolName()}}
+	call.Arguments, call.cut = s.toolArguments()
+	return call
+}
+
+func (s *span) addAction(call toolCall) *schema.Provenance {
+	action := s.action(call)
+	action.OperationID, action.Resource = s.operation(), cmp.Or(s.id("backtrail.resource"), action.Resource)
+	if call.Arguments == nil && (s.serves || s.joined) {
+		action.Extra = nil // the caller's span has them, or the gap
+	}
+	action.DerivedFrom = []string{s.addRequest(), s.context()}
+	s.addNode(action, "", s.start())
+	return action
+}
+
+// requestID names the node through which a tool span's call came.
+func (s *span) requestID() string {
+	if s.serves {
+		return s.parent() + "/request"
+	}
+	return s.plainName() + "/request"
+}
+
+// addRequest returns the id of the action's request, and adds it unless another span does.
+func (s *span) addRequest() string {
+	switch {
+	case s.serves:
+	case !s.joined:
+		s.addNode(s.request(s.call.names()[0]), "/request", s.start())
+	case s.Kind() == ptrace.SpanKindServer:
+		return s.caller.requestID()
+	default:
+		// It keeps the id that a server's span in another request derives from.
+		alone := *s
+		alone.joined = false
+		request := s.request(s.toolCall().names()[0])
+		request.DerivedFrom = []string{s.caller.requestID()}
+		alone.addNode(request, "/request", s.start())
+		s.events, s.err = alone.events, alone.err
+	}
+	return s.requestID()
+}
+
+// placement returns an execution that says where and with what the tool ran.
+func (s *span) placement() schema.Execution {
+	return schema.Execution{
 		PlacementID:  s.field("backtrail.placement_id", "k8s.pod.name", "service.instance.id", "host.name"),
 		Region:       s.field("cloud.region"),
 		Provider:     s.field("cloud.provider"),
@@ -50,73 +87,56 @@ func (s *span) execution() *schema.Execution {
 
 		SandboxProfile: s.field("backtrail.sandbox_profile"),
 	}
-	switch {
-	case s.failed():
-		execution.Status = schema.ExecutionFailed
-	case s.EndTimestamp() == 0:
-		execution.Status = schema.ExecutionUnknown
-	}
-	s.stamp(&execution.Envelope, "/execution", s.start())
-	return execution
-}
-
-func (s *span) failed() bool {
-	if code := s.Status().Code(); code != ptrace.StatusCodeUnset {
-		return code == ptrace.StatusCodeError
-	}
-	return s.text("error.type") != "" || s.text("gen_ai.tool.status") == "error" || s.exception() != ""
-}
-
-func (s *span) exception() string {
-	return s.eventText("exception", "exception.message", "exception.type")
 }
 
 func (s *span) toolName() string {
-	return cmp.Or(
-		s.text("gen_ai.tool.name", "tool.name", "traceloop.entity.name"),
-		strings.ToValidUTF8(strings.TrimPrefix(s.Name(), "execute_tool "), "\uFFFD"),
-	)
+	name := s.Name()
+	if strings.HasPrefix(name, "Function: {") {
+		name = s.text("name") // Logfire leaves its template in the span's name
+	}
+	for _, prefix := range toolSpanPrefixes {
+		name = strings.TrimPrefix(name, prefix)
+	}
+	return cmp.Or(s.text(toolNameKeys...), strings.ToValidUTF8(name, "\uFFFD"))
 }
 
 // toolOutput falls back to the error, which the model reads in its place.
 func (s *span) toolOutput() string {
 	return cmp.Or(
-		s.text("gen_ai.tool.call.result", "output.value", "gcp.vertex.agent.tool_response", "traceloop.entity.output"),
+		s.text(resultKeys...),
 		s.eventText("gen_ai.choice", "message"),
+		s.decoded(vendorResultKeys...),
+		s.resultInMessages(),
 		s.exception(),
 		strings.ToValidUTF8(s.Status().Message(), "\uFFFD"),
 	)
 }
 
-var actionInput = regexp.MustCompile(`(?m)^Action Input:\s*`)
-
-// toolArguments takes off the wrappers that some frameworks record, because
-// destination_fields names the tool's own arguments.
-func (s *span) toolArguments() jsontext.Value {
-	text := cmp.Or(
-		s.text("gen_ai.tool.call.arguments", "input.value", "gcp.vertex.agent.tool_call_args", "traceloop.entity.input"),
-		s.eventText("gen_ai.tool.message", "content"),
-	)
-	object := members(text)
-	// A Python call, as in smolagents and OpenLLMetry.
-	if string(object["args"]) == "[]" && object["kwargs"].Kind() == '{' {
-		return content(string(object["kwargs"]))
-	}
-	// CrewAI records the model's whole answer.
-	if object["calling"] != nil {
-		if pieces := actionInput.Split(plain(object["tool_string"]), -1); len(pieces) == 2 {
-			if value, err := jsontext.NewDecoder(strings.NewReader(pieces[1])).ReadValue(); err == nil && value.Kind() == '{' {
-				return toolset.Canonical(value)
-			}
+// resultInMessages reads a tool span that records its result as a message, as Strands does.
+func (s *span) resultInMessages() string {
+	for _, m := range s.currentMessages("gen_ai.output.messages", "tool") {
+		if len(m.results) == 1 {
+			return m.results[0].text
 		}
 	}
-	return content(text)
+	return ""
 }
 
 // toolCall is a call as a model asks for it or as a tool span records it.
 type toolCall struct {
 	toolset.Call
 	id string
+	// cut is set if part of the arguments is missing.
+	cut bool
+
+	// hosted is set if the model's provider runs the tool.
+	hosted bool
+	// wrapped is set if the arguments are the conventions' server_tool_call object.
+	wrapped bool
+	// stated is the outcome of a hosted call that records its own.
+	stated *outcome
+	// resultsBefore counts the results that precede the call in its message.
+	resultsBefore int
 }
 
 // names returns what the call may be known by within a trace, the most exact
@@ -125,7 +145,7 @@ func (c toolCall) names() (names []string) {
 	if c.id != "" {
 		names = append(names, "id "+c.id)
 	}
-	if arguments := content(plain(c.Arguments)); arguments.Kind() == '{' {
+	if arguments, cut := payload.Structure(plain(c.Arguments)); arguments.Kind() == '{' && !cut && !c.cut {
 		names = append(names, "call "+c.Tool+string(arguments))
 	}
 	return append(names, "tool "+c.Tool)

@@ -16,13 +16,18 @@ import (
 func (s *span) convertTurn() {
 	input, output := s.inputMessages(), s.outputMessages()
 	history := s.addHistory(input)
-	if !slices.ContainsFunc(input, func(m message) bool { return m.role != "system" }) {
+	if !slices.ContainsFunc(input, isConversation) {
 		history.read = append(history.read, s.name()+"/unrecorded-input")
 	}
 	// What a provider's own tools found is in the output, and was read as well.
 	for _, m := range output {
+		before := len(history.read)
 		history.remember(m.calls)
 		history.addResults(m.results)
+		s.addHosted(m, history.read[:before], history.read[before:])
+		if m.cut {
+			history.read = append(history.read, s.name()+"/cut-output")
+		}
 	}
 	plan := &schema.Provenance{Kind: schema.KindPlan, DerivedFrom: s.parents(history.read)}
 	plan.Principal, plan.Content = s.field(s.mapping.Principal...), answer(output...)
@@ -31,6 +36,7 @@ func (s *span) convertTurn() {
 	offered := map[string]bool{}
 	for _, m := range output {
 		for _, call := range m.calls {
+			s.coverage.asked[pendingCall{call.id, call.Tool}] = true
 			for _, name := range call.names() {
 				if !offered[name] {
 					offered[name] = true
@@ -99,6 +105,10 @@ func (s *span) addHistory(messages []message) *history {
 var trustOfRole = map[string]schema.TrustClass{"system": schema.TrustControl, "user": schema.TrustAuthenticatedUser}
 
 func (h *history) add(m message) {
+	if m.cut {
+		h.read = append(h.read, h.span.name()+"/cut-input")
+		return
+	}
 	if m.role == "assistant" {
 		plan := &schema.Provenance{Kind: schema.KindPlan, DerivedFrom: h.span.parents(h.read)}
 		plan.Content = answer(m)
@@ -145,6 +155,7 @@ func (h *history) addResults(results []toolResult) {
 		}
 		call := h.calls[i]
 		h.calls = slices.Delete(h.calls, i, i+1)
+		h.span.coverage.answer(pendingCall{call.id, call.Tool}, h.span.ParentSpanID().IsEmpty())
 		action := h.span.tools.Action(call.Call)
 		action.DerivedFrom = call.parents
 		result := h.span.tools.Result(call.Call, content(r.text))

@@ -132,7 +132,7 @@ func (s *step) verdictsFrom(ctx context.Context, records []*schema.Record) (map[
 	s.save = func(part *store.Assessment) error {
 		readings = append(readings, part.Readings...)
 		for _, verdict := range part.Verdicts {
-			if verdict.Position >= from && verdict.Position <= last {
+			if verdict.Position >= from && verdict.Position <= last && verdict.Dropped == 0 {
 				verdicts[verdict.Position] = verdict
 			}
 		}

@@ -79,11 +79,17 @@ func (s *step) replayAll(ctx context.Context, from replay.Source, operations []s
 	}
 	rows := make([]*store.Verdict, len(operations))
 	for i, id := range operations {
+		first := s.cache.Held(schema.Key{Kind: schema.ByOperation, Value: id})[0]
+		if whole, err := replayer.OperationOf(ctx, id); err != nil {
+			return err
+		} else if whole != id {
+			rows[i] = s.withdrawal(first.Position)
+			continue
+		}
 		verdict, err := replayer.Verdict(ctx, id)
 		if err != nil {
 			return err
 		}
-		first := s.cache.Held(schema.Key{Kind: schema.ByOperation, Value: id})[0]
 		if rows[i], err = s.row(first.Position, verdict); err != nil {
 			return err
 		}

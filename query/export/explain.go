@@ -38,7 +38,7 @@ func Explain(ctx context.Context, source *bundle.Source, pin api.Pin, operations
 		} else if err != nil {
 			return nil, nil, err
 		}
-		signed, err := source.Verdict(id)
+		signed, err := source.Verdict(found.OperationID)
 		if err != nil {
 			return nil, nil, err
 		}
