@@ -1,6 +1,7 @@
 package secrets
 
 import (
+	"cmp"
 	"regexp"
 	"strings"
 )
@@ -8,8 +9,10 @@ import (
 var (
 	// assignmentLine is NAME=, name = or name:, after whatever a viewer, grep or a diff puts before it.
 	assignmentLine = regexp.MustCompile(`^[ \t+#\x{feff}-]*(?:export |set |declare -\w+ |ENV )?"?([A-Za-z_][\w.-]*)"?(=|[ \t]*=[ \t]*|:[ \t]+)`)
-	netrcPassword  = regexp.MustCompile(`(?:^|\blogin\s+\S+)\s*\bpassword[ \t]+([^\s=:]\S*)`)
-	pgpassLine     = regexp.MustCompile(`^[\w.*-]+:(?:\d+|\*):[\w*-]+:[\w.*-]+:(\S+)$`)
+	// printedAssignment is NAME= as a command prints it, to write it to a file.
+	printedAssignment = regexp.MustCompile(`\b(?:echo|printf)(?: +-\w+| +'%s\\n')* +(["']?)(?:\\n)?(?:export )?([A-Za-z_][\w.-]*)=`)
+	netrcPassword     = regexp.MustCompile(`(?:^|\blogin\s+\S+)\s*\bpassword[ \t]+([^\s=:]\S*)`)
+	pgpassLine        = regexp.MustCompile(`^[\w.*-]+:(?:\d+|\*):[\w*-]+:[\w.*-]+:(\S+)$`)
 
 	// plainSettings are values that tell nothing, and plainVariables those that a shell sets itself.
 	plainSettings = wordSet(`debug info warn warning error trace verbose development dev production prod staging test local localhost
@@ -29,6 +32,23 @@ func (sc *scan) fileLines() {
 		}
 		end := at + len(strings.TrimRight(s[at:at+length], " \t\r"))
 		at = max(at+length, sc.fileLine(at, end)) + 1
+	}
+	sc.printedValues()
+}
+
+// printedValues adds the values in commands such as echo NAME=value >> .env.
+func (sc *scan) printedValues() {
+	s := sc.s
+	for _, match := range printedAssignment.FindAllStringSubmatchIndex(s, -1) {
+		start, stops := match[1], cmp.Or(s[match[2]:match[3]], " >;|&")
+		if quotes[byteAt(s, start)] && s[start:start+1] != stops {
+			start, stops = start+1, s[start:start+1]
+		}
+		value := s[start:min(len(s), start+longestRemembered)]
+		if length := strings.IndexAny(value, stops+"\n"); length >= 0 {
+			value = strings.TrimSuffix(value[:length], `\n`)
+		}
+		sc.fileValue(nameOf(s[match[4]:match[5]]), start, start+len(value), value)
 	}
 }
 

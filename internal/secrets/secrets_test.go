@@ -213,6 +213,7 @@ func TestSecretFile(t *testing.T) {
 		{env, want}, {numbered("A=§\nPORT=1"), numbered("A=§\nPORT=1")}, {"./.env:3:A=§\r\n", "./.env:3:A=§\r\n"}, {"§\n", "§\n"},
 		{"machine h login me password §", "machine h login me password §"}, {"db:5432:*:app:§", "db:5432:*:app:§"}, {"billing: §", "billing: §"},
 		{`{"billing":"§","type":"text"}`, `{"billing":"§","type":"text"}`}, {"HOOK=https://h.example/in/§", "HOOK=https://h.example/in/§"},
+		{"echo A=§>>.env; echo 'B=§' >> .env", "echo A=§>>.env; echo 'B=§' >> .env"}, {`printf "A='§'\n" > .env`, `printf "A='§'\n" > .env`},
 		{"Exit code: 1\ncat: .env: No such file\n§", "Exit code: 1\ncat: .env: No such file\n§"},
 	} {
 		r := NewRedactor(testKey)
