@@ -98,7 +98,7 @@ func (o *operation) holding() *holding {
 
 func (o *operation) addSession(held *holding, s *session, acted moment) {
 	take := func(w *witness, first sighting, cause func(*inheritance) *facts) {
-		if w.node == nil && first.node != nil && !first.at.after(acted) {
+		if w.node == nil && first.by(acted) {
 			*w = witness{cause(first.node.inherited), first.at.near(acted)}
 			o.witnesses = append(o.witnesses, first.node)
 			held.gaps = append(held.gaps, w.node.gaps...)

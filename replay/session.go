@@ -50,6 +50,9 @@ type sighting struct {
 	at   moment
 }
 
+// by reports whether it was seen at or before a moment.
+func (s sighting) by(at moment) bool { return s.node != nil && !s.at.after(at) }
+
 // session goes through the nodes in order, so that none bears on what was held before it.
 func (r *Replayer) session(id string) *session {
 	if s := r.knownSessions[id]; s != nil {
@@ -63,11 +66,11 @@ func (r *Replayer) session(id string) *session {
 			r.graph.settleWithin(each(some, func(e entry[schema.Provenance]) *node { return r.graph.node(e.ID) }), MaxNodes)
 		}
 		for _, record := range some {
+			if s.untrusted.by(record.at()) && s.sensitive.by(record.at()) {
+				return s
+			}
 			if s.cut.node == nil || record.event.DataClass.Sensitive() {
 				s.look(r.graph, record)
-			}
-			if s.untrusted.node != nil && s.sensitive.node != nil {
-				return s
 			}
 		}
 	}
@@ -76,11 +79,11 @@ func (r *Replayer) session(id string) *session {
 
 func (s *session) look(g *graph, record entry[schema.Provenance]) {
 	roots, truncated := g.resolve([]string{record.ID}, MaxNodes)
-	seen := sighting{roots[0], record.at()}
-	if s.untrusted.node == nil && seen.node.inherited.untrusted() {
+	seen := sighting{roots[0], heldFrom(record)}
+	if !s.untrusted.by(seen.at) && seen.node.inherited.untrusted() {
 		s.untrusted = seen
 	}
-	if s.sensitive.node == nil && seen.node.inherited.dataClass().Sensitive() {
+	if !s.sensitive.by(seen.at) && seen.node.inherited.dataClass().Sensitive() {
 		s.sensitive = seen
 	}
 	if s.cut.node == nil && truncated {

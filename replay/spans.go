@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/backtrail/backtrail/schema"
 )
@@ -126,4 +127,14 @@ func fromServer(e entry[schema.Execution]) bool {
 func isModelSpan(record *schema.Record) bool {
 	node, ok := record.Event.(*schema.Provenance)
 	return ok && node.Kind == schema.KindPlan && spanName.MatchString(record.ID)
+}
+
+// heldFrom returns when a session came to hold a node. A model's span, and the requests
+// in its answer, have the time of the call, and the answer came after that instant.
+func heldFrom(node entry[schema.Provenance]) moment {
+	at := node.at()
+	if span, _, asks := strings.Cut(node.ID, "/request-"); isModelSpan(node.Record) || asks && spanName.MatchString(span) {
+		at.time = at.time.Add(time.Nanosecond)
+	}
+	return at
 }

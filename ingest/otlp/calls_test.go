@@ -168,5 +168,7 @@ func TestACallDoesNotDeriveFromATurnThatBeganWithIt(t *testing.T) {
 	tr.chat(userAsks+","+asksFetch+","+fetchGives, asksPay).SetStartTimestamp(call.StartTimestamp())
 	if e := deliver(t, tr.Traces).explain(t, operationOf(call)); e.Trust.Effective != schema.TrustGenerated {
 		t.Errorf("trust %s, sources %v", e.Trust.Effective, sources(e))
+	} else if e.RuleOfTwo.UntrustedInput {
+		t.Error("the session held the call's own result before the call")
 	}
 }
