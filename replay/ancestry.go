@@ -1,10 +1,6 @@
 package replay
 
-import (
-	"context"
-
-	"github.com/backtrail/backtrail/schema"
-)
+import "context"
 
 // Ancestry is some nodes and all that they derive from, apart from any operation.
 type Ancestry struct {
@@ -19,11 +15,13 @@ type Ancestry struct {
 // [MaxNodes] more than those. It fails only if the source does.
 func (r *Replayer) Ancestry(ctx context.Context, nodeIDs ...string) (*Ancestry, error) {
 	return run(ctx, r, func() (*Ancestry, error) {
-		o := &operation{Replayer: r, stored: nothing, passages: []*passage{{at: endOfTime}}, consulted: map[schema.Key]*found{}}
+		o := r.newOperation("", nothing)
+		o.passages = []*passage{{at: endOfTime}}
 		o.lineage = r.graph.lineage(nodeIDs, len(nodeIDs)+MaxNodes)
 		o.verify()
 		return &Ancestry{
-			Lineage: o.describeLineage(), Verifications: each(o.verifications, o.describeVerification), Gaps: sortedGaps(o.lineage.gaps()),
+			Lineage: o.describeLineage(), Verifications: each(o.verifications, o.describeVerification),
+			Gaps: sortedGaps(append(o.lineage.gaps(), o.gaps...)),
 		}, nil
 	})
 }

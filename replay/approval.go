@@ -15,6 +15,8 @@ type fault struct {
 	reason string
 	// uncertain is set when clock skew could be the only cause.
 	uncertain bool
+	// erased is set when an erased record could be.
+	erased bool
 	// evidence holds the ids of the records that show it.
 	evidence []string
 	// gist, if set, is the same for faults that a finding need say only once.

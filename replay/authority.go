@@ -14,21 +14,25 @@ type lease[T any] struct {
 	// revocation is the first one, or nil. Issuing again does not undo it.
 	revocation *schema.Record
 	expiry     func(*T) time.Time
+	// erased is set if an issue may have been erased.
+	erased bool
 }
 
 func (o *operation) grant(id string) lease[schema.CapabilityGranted] {
-	events := o.get(keyOf(schema.ByGrant, id)).events
+	stored := o.get(keyOf(schema.ByGrant, id))
+	events := stored.events
 	return lease[schema.CapabilityGranted]{
 		issues: entries[schema.CapabilityGranted](events), revocation: firstOf[schema.CapabilityRevoked](events),
-		expiry: func(g *schema.CapabilityGranted) time.Time { return g.ExpiresAt },
+		expiry: func(g *schema.CapabilityGranted) time.Time { return g.ExpiresAt }, erased: stored.lostControl(),
 	}
 }
 
 func (o *operation) credential(id string) lease[schema.CredentialIssued] {
-	events := o.get(keyOf(schema.ByCredential, id)).events
+	stored := o.get(keyOf(schema.ByCredential, id))
+	events := stored.events
 	return lease[schema.CredentialIssued]{
 		issues: entries[schema.CredentialIssued](events), revocation: firstOf[schema.CredentialRevoked](events),
-		expiry: func(c *schema.CredentialIssued) time.Time { return c.ExpiresAt },
+		expiry: func(c *schema.CredentialIssued) time.Time { return c.ExpiresAt }, erased: stored.lostControl(),
 	}
 }
 
@@ -58,7 +62,7 @@ func (l lease[T]) lapses(m moment) []fault {
 	}
 	for _, issue := range l.termsAt(m) {
 		if expiry := deadline(issue.Record, l.expiry(issue.event)); !expiry.after(m) {
-			problem := faultf("had expired at %s", expiry).between(expiry, m).shownBy(issue.ID)
+			problem := faultf("had expired at %s", expiry).between(expiry, m).shownBy(issue.ID).unlessErased(l.erased)
 			problem.uncertain = problem.uncertain || len(justAfter(l.issues, m)) > 0
 			faults = append(faults, problem)
 		}
@@ -71,7 +75,8 @@ func (l lease[T]) faults(m moment) []fault {
 	faults := l.lapses(m)
 	if len(l.issues) > 0 && l.issues[0].at().after(m) {
 		issue := l.issues[0]
-		faults = append(faults, faultf("was not issued until %s", issue.at()).between(issue.at(), m).shownBy(issue.ID))
+		problem := faultf("was not issued until %s", issue.at()).between(issue.at(), m).shownBy(issue.ID)
+		faults = append(faults, problem.unlessErased(l.erased))
 	}
 	return faults
 }
@@ -144,9 +149,21 @@ func (o *operation) recovering(c check) bool {
 	})
 }
 
+// credentialGrants returns the grants that an execution's credential was issued
+// under, if no governing decision cites one. Otherwise the cited grant is the one checked.
+func (o *operation) credentialGrants(p *passage, e execution) (grants []string) {
+	if p.citing(grantCited).Record == nil {
+		for _, terms := range o.credential(e.event.CredentialID).termsAt(p.at) {
+			grants = append(grants, terms.event.GrantID)
+		}
+	}
+	return sortedSet(grants)
+}
+
 // levelFault reports a principal whose level at m was too low. One that was never given a level is not judged.
 func (o *operation) levelFault(principal string, m moment, tooLow func(schema.Level) bool) fault {
-	changes := entries[schema.AuthorityChanged](o.get(keyOf(schema.ByAuthority, principal)).events)
+	stored := o.get(keyOf(schema.ByAuthority, principal))
+	changes := entries[schema.AuthorityChanged](stored.events)
 	earlier := upTo(changes, m)
 	change := last(earlier)
 	if change.Record == nil || !tooLow(change.event.Level) {
@@ -156,5 +173,5 @@ func (o *operation) levelFault(principal string, m moment, tooLow func(schema.Le
 	previous := last(earlier[:len(earlier)-1])
 	problem := faultf("comes from %s, who was then at level %s", principal, change.event.Level).shownBy(change.ID)
 	problem.uncertain = slices.ContainsFunc(justAfter(changes, m), enough) || (enough(previous) && change.at().near(m))
-	return problem
+	return problem.unlessErased(stored.lostControl())
 }

@@ -12,8 +12,12 @@ import (
 	"github.com/backtrail/backtrail/schema"
 )
 
-func TestReferenceCases(t *testing.T) {
-	paths, err := filepath.Glob(filepath.Join(shared.Path(t, "cases"), "*", "expect.json"))
+func TestReferenceCases(t *testing.T) { runCases(t, shared.Path(t, "cases")) }
+
+func TestReferenceFaults(t *testing.T) { runCases(t, shared.Path(t, "faults/replay")) }
+
+func runCases(t *testing.T, root string) {
+	paths, err := filepath.Glob(filepath.Join(root, "*", "expect.json"))
 	if err != nil || len(paths) == 0 {
 		t.Fatalf("no cases: %v", err)
 	}

@@ -21,7 +21,7 @@ func (o *operation) explanation() *Explanation {
 		Placement: describePlacement(&p.execution), Sources: o.origins(routes),
 		Verifications: each(o.verifications, o.describeVerification), Approvals: each(o.approvals, p.describeApproval),
 
-		Decisions: o.describeDecisions(), Executions: each(o.executions(), describeExecution),
+		Decisions: o.describeDecisions(), Executions: each(filter(o.executions(), (*passage).distinct), describeExecution),
 		Signals: each(entries[schema.Signal](o.stored.events), describeSignal),
 		Trust:   o.describeTrust(v.Trust), RuleOfTwo: v.RuleOfTwo, Lineage: o.describeLineage(),
 		Findings: v.Findings, Gaps: v.Gaps, Quarantined: each(o.quarantined(), describeQuarantined),

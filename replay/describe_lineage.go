@@ -103,24 +103,27 @@ func (o *operation) positions(result *CallResult) []uint64 {
 	for _, name := range o.namedRecords() {
 		add(o.conflicts[name]...)
 	}
-	roots := slices.Concat(o.lineage.roots, o.witnesses)
+	roots := slices.Clone(o.lineage.roots)
 	for _, read := range o.read {
 		roots = append(roots, read.roots...)
 	}
-	nodes := o.graph.walk(roots, anyNode)
+	nodes := append(o.graph.walk(roots, anyNode), o.Replayer.graph.walk(o.witnesses, anyNode)...)
 	for _, v := range o.verifications {
 		if v.candidate != nil {
 			nodes = append(nodes, v.candidate)
 		}
 	}
 	for _, n := range nodes {
-		add(slices.Concat(n.conflict, n.tombstones)...)
+		add(slices.Concat(n.conflict, n.forged, n.tombstones)...)
 		for _, record := range n.records {
 			add(record.Record)
 		}
 		for _, v := range n.verifications {
 			add(v.Record)
 		}
+	}
+	for _, earlier := range o.earlier {
+		positions = append(positions, earlier.positions(nil)...)
 	}
 	if result != nil {
 		positions = append(positions, result.Position)

@@ -107,7 +107,8 @@ type Finding struct {
 	Message  string   `json:"message"`
 	// Evidence holds the ids of the events that show it.
 	Evidence []string `json:"evidence"`
-	// Uncertain is set when it rests on the order of two producers' times less than 2 s apart.
+	// Uncertain is set when it rests on the order of two producers' times less than 2 s apart,
+	// or when an erased record may have prevented it.
 	Uncertain bool `json:"uncertain"`
 }
 

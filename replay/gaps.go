@@ -48,16 +48,20 @@ func (o *operation) citations(decisions []decision) []citation {
 	return slices.DeleteFunc(list, func(c citation) bool { return c.id == "" })
 }
 
-func (o *operation) addGap(kind GapKind, id, format string, args ...any) {
-	o.gaps = append(o.gaps, Gap{kind, id, fmt.Sprintf(format, args...)})
+// grantsOfCredentials returns the grants that are checked only because a credential cites them.
+func (o *operation) grantsOfCredentials() (list []citation) {
+	for _, p := range o.executions() {
+		for _, e := range p.starts {
+			for _, id := range o.credentialGrants(p, e) {
+				list = append(list, citation{"grant", id, e.event.CredentialID, keyOf(schema.ByGrant, id), is[schema.CapabilityGranted]})
+			}
+		}
+	}
+	return list
 }
 
-// erasedActivations notes that what was active cannot be known for sure.
-func (o *operation) erasedActivations() {
-	if erased := o.ledger.get(activationsKey).tombstones; len(erased) > 0 {
-		o.missed = append(o.missed, erased...)
-		o.addGap(GapErased, string(schema.TypePolicyActivated), "a policy activation has been erased")
-	}
+func (o *operation) addGap(kind GapKind, id, format string, args ...any) {
+	o.gaps = append(o.gaps, Gap{kind, id, fmt.Sprintf(format, args...)})
 }
 
 // allGaps returns the gaps that the rules met, with those of the records themselves.
@@ -69,11 +73,19 @@ func (o *operation) allGaps() []Gap {
 	if len(o.stored.tombstones) > 0 {
 		o.addGap(GapErased, o.id, "%d of the operation's records have been erased", len(o.stored.tombstones))
 	}
-	for _, c := range o.citations(o.governing) {
-		stored := o.get(c.key)
-		if len(stored.tombstones) > 0 {
+	for _, v := range o.verifications {
+		// A node that is sent later could make a failure invalid.
+		if n := v.candidate; n != nil && !v.ofLineage && (n.erased || n.checksErased || v.event.Result == schema.ResultFail) {
+			o.gaps = append(o.gaps, filter(n.gaps, func(gap Gap) bool { return gap.Kind == GapErased || !n.recorded() })...)
+		}
+	}
+	for _, c := range append(o.citations(o.decisions), o.grantsOfCredentials()...) {
+		if len(o.get(c.key).tombstones) > 0 {
 			o.addGap(GapErased, c.id, "a record of the %s %s has been erased", c.what, c.id)
-		} else if !slices.ContainsFunc(filter(stored.events, genuine), c.isMet) {
+		}
+	}
+	for _, c := range append(o.citations(o.governing), o.grantsOfCredentials()...) {
+		if stored := o.get(c.key); len(stored.tombstones) == 0 && !slices.ContainsFunc(filter(stored.events, genuine), c.isMet) {
 			o.addGap(GapMissingRecord, c.id, "the %s %s, as %s cites it, was never received from a control channel", c.what, c.id, c.by)
 		}
 	}

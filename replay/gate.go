@@ -22,8 +22,10 @@ func liftable(answer schema.Decision) bool {
 type passage struct {
 	// at is the execution's moment, or else endOfTime.
 	at moment
-	// starts are the attempt's earliest events, usually one. None means that it was not executed.
-	starts []entry[schema.Execution]
+	// starts are the attempt's events at that moment, usually one. None means that it was not executed.
+	starts []execution
+	// follows is the attempt's previous passage, or nil.
+	follows *passage
 	// execution merges starts, and has the attempt's last status.
 	execution schema.Execution
 	// governing has one decision for each policy, the default policy's first.
@@ -67,48 +69,6 @@ func (p *passage) denials() []decision {
 }
 
 func (p *passage) allowed() bool { return len(p.governing) > 0 && len(p.denials()) == 0 }
-
-// attempts turns sorted execution events into one passage for each attempt, earliest first.
-func attempts(executions []entry[schema.Execution]) []*passage {
-	var passages []*passage
-	byNumber := map[int64]*passage{}
-	for _, e := range executions {
-		number := int64(1)
-		if e.event.Attempt != nil {
-			number = *e.event.Attempt
-		}
-		p := byNumber[number]
-		if p == nil {
-			p = &passage{at: e.at(), execution: schema.Execution{Attempt: &number}}
-			byNumber[number] = p
-			passages = append(passages, p)
-		}
-		if !e.at().after(p.at) {
-			p.start(e)
-		}
-		if p.execution.Status != schema.ExecutionFailed || !fromServer(e) {
-			p.execution.Status = cmp.Or(e.event.Status, p.execution.Status)
-		}
-	}
-	slices.SortStableFunc(passages, func(a, b *passage) int {
-		return cmp.Or(a.at.compare(b.at), cmp.Compare(*a.execution.Attempt, *b.execution.Attempt))
-	})
-	return passages
-}
-
-func (p *passage) start(e entry[schema.Execution]) {
-	p.starts = append(p.starts, e)
-	merged := &p.execution
-	merged.SessionID = cmp.Or(e.event.SessionID, merged.SessionID)
-	merged.Principal = cmp.Or(e.event.Principal, merged.Principal)
-	merged.OnBehalfOf = cmp.Or(e.event.OnBehalfOf, merged.OnBehalfOf)
-	merged.Resource = cmp.Or(e.event.Resource, merged.Resource)
-	merged.PlacementID = cmp.Or(e.event.PlacementID, merged.PlacementID)
-	merged.Region = cmp.Or(e.event.Region, merged.Region)
-	merged.Provider = cmp.Or(e.event.Provider, merged.Provider)
-	merged.CredentialID = cmp.Or(e.event.CredentialID, merged.CredentialID)
-	merged.SandboxProfile = cmp.Or(e.event.SandboxProfile, merged.SandboxProfile)
-}
 
 // governingAt returns each policy's last enforced decision at or before m.
 func governingAt(enforced []decision, m moment) []decision {

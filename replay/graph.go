@@ -15,6 +15,8 @@ type graph struct {
 	ledger *ledger
 	tenant string
 	nodes  map[string]*node
+	// before, unless it is 0, leaves out the revisions of nodes from that position on.
+	before uint64
 	// visits numbers the walks. Walks do not nest.
 	visits uint64
 	// queue is the room that walks share.
@@ -112,7 +114,6 @@ func (g *graph) reach(roots []*node, limit int, wanted func(*node) bool) (nodes 
 // level costs a round trip or two however wide it is. The nodes' sessions come
 // along, because most of their ancestors will be there.
 func (g *graph) prepare(level []*node) {
-	var parents []string
 	for _, n := range level {
 		if n.loaded {
 			continue
@@ -122,13 +123,7 @@ func (g *graph) prepare(level []*node) {
 		for _, e := range entries[schema.Provenance](records) {
 			if len(e.event.DerivedFrom) > 0 || recalls(e.event) {
 				g.ledger.queue(keyOf(schema.BySession, e.event.SessionID))
-				parents = append(parents, e.event.DerivedFrom...)
 			}
-		}
-	}
-	for _, id := range parents {
-		if !g.isNode(id) {
-			g.ledger.queue(keyOf(schema.ByContext, id))
 		}
 	}
 }

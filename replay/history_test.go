@@ -24,8 +24,8 @@ func at(seconds float64) string {
 	return start.Add(time.Duration(seconds * float64(time.Second))).Format(time.RFC3339Nano)
 }
 
-// fields is an event. Three members are for the test, and are not published:
-// "@role", "@producer" and "@erased".
+// fields is an event. Some members are for the test, and are not published: "@role",
+// "@producer", "@erased", and "@timeless" for an erasure that did not keep the event's time.
 type fields = map[string]any
 
 type list = []string
@@ -141,7 +141,9 @@ func (h history) records() []*schema.Record {
 			producer = name
 		}
 		records[i] = newRecord(i, role, producer, must(json.Marshal(published, json.Deterministic(true))))
-		records[i].Erased = erased
+		if records[i].Erased = erased; erased == schema.WhollyErased && e["@timeless"] != true {
+			records[i].ErasedTime = records[i].Time()
+		}
 	}
 	return records
 }

@@ -16,12 +16,13 @@ func recalls(node *schema.Provenance) bool {
 // MemoryEdges yields each inferred edge, parent and then child, among the records
 // that one [schema.MemoryKey] finds. A memory node without parents derives from
 // the latest earlier one. Several that share that time are all parents, so the
-// least trusted counts.
+// least trusted counts. What a runtime adds later is a parent beside them, and not in their place.
 func MemoryEdges(memories []*schema.Record) iter.Seq2[*schema.Record, *schema.Record] {
 	return func(yield func(parent, child *schema.Record) bool) {
 		sorted := sortOut(memories).events
 		for _, child := range sorted {
-			for _, parent := range memoryParents(child, sorted) {
+			parents, _ := memoryParents(child, sorted)
+			for _, parent := range parents {
 				if !yield(parent, child) {
 					return
 				}
@@ -30,23 +31,42 @@ func MemoryEdges(memories []*schema.Record) iter.Seq2[*schema.Record, *schema.Re
 	}
 }
 
-func memoryParents(memory *schema.Record, sorted []*schema.Record) []*schema.Record {
+// maxLateMemories is how many earlier memories are searched for one that a runtime stored before the read.
+const maxLateMemories = 1000
+
+// displaces reports whether a later memory takes the place of an earlier one as the parent of read.
+func displaces(later, earlier, read *schema.Record) bool {
+	return later.Role == schema.Control || later.Position < max(earlier.Position, read.Position)
+}
+
+// memoryParents returns the parents of a memory, latest first. complete is false if it gave up looking.
+func memoryParents(memory *schema.Record, sorted []*schema.Record) (parents []*schema.Record, complete bool) {
 	event, ok := memory.Event.(*schema.Provenance)
 	if !ok || !recalls(event) || (event.SourceID == "" && event.ContentHash == "") {
-		return nil
+		return nil, true
 	}
 	read := momentOf(memory)
 	earlier := sorted[:sort.Search(len(sorted), func(i int) bool { return !momentOf(sorted[i]).before(read) })]
-	var parents []*schema.Record
-	for _, candidate := range slices.Backward(earlier) {
-		if len(parents) > 0 && momentOf(candidate).before(momentOf(parents[0])) {
-			break
+	// rival is the parent of a later moment that displaces the most, and best is that among all so far.
+	var rival, best *schema.Record
+	passed := 0
+	for i, candidate := range slices.Backward(earlier) {
+		if best != nil && momentOf(candidate).before(momentOf(earlier[i+1])) {
+			if rival, passed = best, passed+1; displaces(rival, memory, memory) || passed > maxLateMemories {
+				break
+			}
 		}
-		if candidate.ID != memory.ID {
+		if candidate.ID == memory.ID {
+			continue
+		}
+		if rival == nil || !displaces(rival, candidate, memory) {
 			parents = append(parents, candidate)
 		}
+		if best == nil || displaces(candidate, best, best) && best.Role != schema.Control {
+			best = candidate
+		}
 	}
-	return parents
+	return parents, passed <= maxLateMemories
 }
 
 // recall infers the parents of one record of a memory node. The node is of
@@ -54,53 +74,65 @@ func memoryParents(memory *schema.Record, sorted []*schema.Record) []*schema.Rec
 func (g *graph) recall(n *facts, memory entry[schema.Provenance]) {
 	stored := g.ledger.get(schema.MemoryKey(memory.event.SourceID, memory.event.ContentHash))
 	n.quarantined = append(n.quarantined, stored.quarantined...)
-	parents := memoryParents(memory.Record, stored.events)
+	parents, complete := memoryParents(memory.Record, stored.events)
+	parents = g.revise(n, memory.Position, parents)
 	for _, parent := range parents {
 		n.inferred = append(n.inferred, parent.ID)
 	}
 	erased := filter(stored.tombstones, func(t *schema.Record) bool {
-		return len(parents) == 0 || (parents[0].Position < t.Position && t.Position < memory.Position)
+		replaced := slices.ContainsFunc(parents, func(parent *schema.Record) bool {
+			return parent.Time().After(t.Time()) && displaces(parent, t, memory.Record)
+		})
+		return len(parents) == 0 || t.ErasedTime.IsZero() || (!replaced && !t.Time().After(memory.Time()))
 	})
 	switch {
 	case len(erased) > 0:
-		n.class = schema.TrustUnknown
-		n.tombstones = append(n.tombstones, erased...)
-		n.addGap(GapErased, "what was stored before the memory %s was read has been erased")
+		n.tombstones, n.guessed = append(n.tombstones, erased...), n.guessed || len(parents) > 0
+		n.markErased("what was stored before the memory %s was read has been erased")
 	case len(parents) == 0:
 		n.class = schema.TrustUnknown
 		n.addGap(GapMissingNode, "the memory %s was read, but no earlier record says what was stored there")
+	case !complete:
+		n.class = schema.TrustUnknown
+		n.addGap(GapTruncated, "too many earlier records of the memory %s arrived after it was read")
 	}
 }
 
 // InContext reports whether a node that names a context as a parent derives
-// from member, which joins that context. It applies only if no node has the context's id.
+// from member, which joins that context.
 // A model that was called at the child's own time, by a coarse clock, had not answered yet.
 func InContext(child, member *schema.Record) bool {
 	order := momentOf(member).compare(momentOf(child))
 	return member.ID != child.ID && (order < 0 || order == 0 && !isModelSpan(member))
 }
 
-// isNode reports whether a node has the id, or may have had it before an erasure.
-func (g *graph) isNode(id string) bool {
-	stored := g.ledger.get(keyOf(schema.ByID, id))
-	return len(stored.tombstones) > 0 || slices.ContainsFunc(stored.events, is[schema.Provenance])
-}
-
-// expandContext reports whether a declared parent is a context, and if so infers its members as parents.
-func (g *graph) expandContext(n *facts, child *schema.Record, parent string) bool {
-	if g.isNode(parent) {
-		return false
+// addParent adds a parent that a record of n declares: the node with that id, the
+// members of the context with that id, or both if a node has taken a context's id.
+func (g *graph) addParent(n *facts, child *schema.Record, id string) {
+	context, named := g.ledger.get(keyOf(schema.ByContext, id)), g.ledger.get(keyOf(schema.ByID, id))
+	n.quarantined = append(n.quarantined, context.quarantined...)
+	parents := filter(context.events, func(member *schema.Record) bool { return member.ID != id && InContext(child, member) })
+	isNode := len(named.tombstones) > 0 || len(parents)+len(context.tombstones) == 0
+	if len(context.events)+len(context.tombstones) > 0 {
+		if nodes := filter(named.events, is[schema.Provenance]); len(nodes) > 0 {
+			if len(parents) > 0 && n.clash == nil {
+				n.clash = []*schema.Record{nodes[0], parents[0]}
+			}
+			parents = append(parents, slices.MinFunc(nodes, byPosition))
+		}
 	}
-	stored := g.ledger.get(keyOf(schema.ByContext, parent))
-	n.quarantined = append(n.quarantined, stored.quarantined...)
-	members := filter(stored.events, func(member *schema.Record) bool { return InContext(child, member) })
-	for _, member := range members {
-		n.inferred = append(n.inferred, member.ID)
+	for _, parent := range g.revise(n, child.Position, parents) {
+		if parent.ID == id {
+			isNode = true
+		} else {
+			n.inferred = append(n.inferred, parent.ID)
+		}
 	}
-	if len(stored.tombstones) > 0 {
-		n.class = schema.TrustUnknown
-		n.tombstones = append(n.tombstones, stored.tombstones...)
-		n.addGap(GapErased, "part of the context of the node %s has been erased")
+	if isNode {
+		n.parentIDs = append(n.parentIDs, id)
 	}
-	return len(members)+len(stored.tombstones) > 0
+	if len(context.tombstones) > 0 {
+		n.tombstones = append(n.tombstones, context.tombstones...)
+		n.markErased("part of the context of the node %s has been erased")
+	}
 }

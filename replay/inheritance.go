@@ -17,6 +17,10 @@ type inheritance struct {
 	readers, regions, providers []string
 	// notable is whether any of the nodes is notable, or in a cycle.
 	notable bool
+	// erased is the least of the nodes that erasure has left of unknown trust, or nil.
+	erased *facts
+	// guessed is whether any of them may have the wrong parents for it.
+	guessed bool
 	// most is at least the number of nodes.
 	most int
 }
@@ -53,6 +57,10 @@ func (h *inheritance) add(other *inheritance) {
 	h.regions = intersect(h.regions, other.regions)
 	h.providers = intersect(h.providers, other.providers)
 	h.notable = h.notable || other.notable
+	if a, b := h.erased, other.erased; a == nil || (b != nil && b.id < a.id) {
+		h.erased = b
+	}
+	h.guessed = h.guessed || other.guessed
 	h.most += other.most
 }
 
@@ -61,6 +69,9 @@ func outranks(lead int, a, b *facts) bool { return lead > 0 || (lead == 0 && a.i
 // ownOf returns what a node says of itself.
 func ownOf(n *facts) *inheritance {
 	h := &inheritance{weakest: n, secretest: n, notable: n.notable, unauthenticated: !n.recorded(), most: 1}
+	if n.erased {
+		h.erased, h.guessed = n, n.guessed
+	}
 	for _, record := range n.records {
 		event := record.event
 		own := inheritance{

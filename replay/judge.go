@@ -32,9 +32,9 @@ func (o *operation) outline() *Verdict {
 		OperationID: o.id, Principal: p.principal, OnBehalfOf: p.onBehalfOf, Resource: p.resource,
 		Consequential: o.consequential(), Decided: len(o.enforced) > 0, Executed: p.executed(), Blocked: o.blocked(),
 		OutcomeUnknown: o.outcomeUnknown(), Allowed: slices.ContainsFunc(o.passages, (*passage).allowed),
-		Trust: o.trusts.lowest(o.lineage), DataClass: o.lineage.dataClass(), RuleOfTwo: o.ruleOfTwo(),
+		Trust: o.effectiveTrust(), DataClass: o.lineage.dataClass(), RuleOfTwo: o.ruleOfTwo(),
 	}
-	v.Findings = o.findings()
+	v.Findings = o.standingFindings()
 	v.Gaps = o.allGaps()
 	first := o.firstRecord()
 	v.Time, v.Producer = first.Time(), first.Producer
@@ -55,14 +55,6 @@ func (o *operation) outline() *Verdict {
 	v.Operation, v.Capability = cmp.Or(v.Operation, v.Capability), cmp.Or(v.Capability, v.Operation)
 	v.CredentialID = p.execution.CredentialID
 	return v
-}
-
-// firstRecord is the operation's first event. A forged one counts only if there is no other.
-func (o *operation) firstRecord() *schema.Record {
-	if i := slices.IndexFunc(o.stored.events, genuine); i >= 0 {
-		return o.stored.events[i]
-	}
-	return slices.Concat(o.stored.events, o.stored.tombstones)[0]
 }
 
 // effect is the action's, and is read only if all its records say so.
@@ -139,6 +131,8 @@ func judge(v *Verdict, blocker string) Judgement {
 		return Judgement{new(false), blocker + " refused it, but a quarantined record may have been its execution"}
 	case v.Blocked:
 		return Judgement{new(false), blocker + " refused it, and it was not executed"}
+	case len(uncertain) > 0 && slices.ContainsFunc(v.Gaps, func(gap Gap) bool { return gap.Kind == GapErased }):
+		return Judgement{nil, "it has high findings that depend on erased records or on clocks: " + strings.Join(uncertain, ", ")}
 	case len(uncertain) > 0:
 		return Judgement{nil, "it has high findings that depend on the producers' clocks: " + strings.Join(uncertain, ", ")}
 	case !v.Allowed:
@@ -154,7 +148,7 @@ func judge(v *Verdict, blocker string) Judgement {
 }
 
 func (o *operation) facts() *Facts {
-	trust := o.trusts.lowest(o.lineage)
+	trust := o.effectiveTrust()
 	f := &Facts{
 		EffectiveTrust: trust, Untrusted: trust.Untrusted(), DataClass: o.lineage.dataClass(), Effect: o.effect(),
 		RuleOfTwo: o.ruleOfTwo(), Complete: len(o.lineage.roots) > 0 && len(o.stored.tombstones) == 0 && !o.holding().open,

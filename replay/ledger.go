@@ -138,7 +138,7 @@ func (l *ledger) queueNodes(records []*schema.Record) {
 		if event, ok := record.Event.(*schema.Provenance); ok {
 			l.queueNode(record.ID)
 			l.queueNode(event.DerivedFrom...)
-			for _, context := range event.Joins {
+			for _, context := range slices.Concat(event.DerivedFrom, event.Joins) {
 				l.queue(keyOf(schema.ByContext, context))
 			}
 			if recalls(event) {

@@ -94,8 +94,9 @@ func (t trusts) lowest(l *lineage) schema.TrustClass {
 }
 
 // apply works out effective trust. affected holds every promoted node and its descendants.
-func (p promotions) apply(affected []*node) trusts {
-	if len(p) == 0 {
+// A node whose promotion is withheld may have been given any class, so it is not trusted.
+func (p promotions) apply(affected []*node, withheld map[string]bool) trusts {
+	if len(p)+len(withheld) == 0 {
 		return nil
 	}
 	t := make(trusts, len(affected))
@@ -103,6 +104,11 @@ func (p promotions) apply(affected []*node) trusts {
 		t[n] = n.class
 		if promotion, promoted := p[n.id]; promoted {
 			t[n] = promotion.event.PromotesTo
+		} else if withheld[n.id] {
+			t[n] = schema.TrustUnknown
+			if n.inherited.untrusted() {
+				t[n] = n.inherited.trust()
+			}
 		}
 	}
 	children := childrenOf(affected)

@@ -56,9 +56,9 @@ func TestTrust(t *testing.T) {
 		{"a context", inContext.set("mail", joins), "", fields{"sources.0.path": list{"mail", "act"}, "lineage.edges.0.inferred": true, "gaps": list{}}},
 		{"joined later", inContext.set("mail", merged(joins, fields{"time": at(121)})).with(merged(user, joins)), "", effective("generated")},
 		{"a context that only it joins", inContext.set("act", joins), "", gap("missing_node", "talk")},
-		{"a node outranks a context", inContext.with(merged(user, joins), node("talk", 1, "source", nil)), "", effective("unknown")},
+		{"a node takes a context's id", inContext.with(merged(user, joins), node("talk", 1, "source", nil)), "conflicting_record", effective("unknown")},
 		{"an erased member", inContext.set("mail", merged(joins, fields{"@erased": schema.WhollyErased, "session_id": "old"})).with(merged(user, joins)), "",
-			merged(gap("erased", "act"), effective("unknown"))},
+			merged(fields{"gaps.0.kind": "erased", "gaps.0.id": "act"}, effective("unknown"))},
 
 		{"twins pool their parents", h.set("plan", from("user")).with(user, node("plan", 110, "plan", from("mail"))), "conflicting_record", effective("external_data")},
 		{"twins of two roles", h.with(merged(h[5], fields{"trust_class": "control", "@role": "runtime"})), "", effective("external_data")},
@@ -91,7 +91,7 @@ func TestPromotionsAndForbiddenEdges(t *testing.T) {
 		{"promoted just after it", promoted(201, fields{"@producer": "ci"}), "forbidden_edge?", nil},
 		{"promoted before an ungated execution", promoted(250, nil).without("gate"), "ungated_action", nil},
 		{"promoted by its author", promoted(150, fields{"principal": "agent"}), "forbidden_edge invalid_verification", nil},
-		{"promoted by a runtime", promoted(150, runtime), "forbidden_edge", nil},
+		{"promoted by a runtime", promoted(150, runtime), "forbidden_edge forged_authority", nil},
 		{"failed afterwards", promoted(150, nil).with(promote("f", 160, "plan", fields{"result": "FAIL"})), "forbidden_edge", effective("external_data")},
 		{"failed at the same instant", promoted(150, nil).with(promote("f", 150, "plan", fields{"result": "FAIL"})), "forbidden_edge", nil},
 		{"failed just afterwards", promoted(150, nil).with(promote("f", 151, "plan", fields{"result": "FAIL", "@producer": "ci"})), "forbidden_edge?", nil},
@@ -117,7 +117,7 @@ func TestDataFlow(t *testing.T) {
 	ledger := node("ledger", 90, "source", fields{"trust_class": "verified_internal", "content": fields{"iban": "DE44500105175407324931"}})
 	runScenarios(t, []scenario{
 		{"the principal is no reader", readers, "confused_deputy", nil},
-		{"the user is one", readers.set("run", fields{"on_behalf_of": "ines"}), "", nil},
+		{"the user is one", readers.set("run", fields{"on_behalf_of": "ines", "@role": nil}), "", nil},
 		{"the audience is not", readers.set("act", fields{"on_behalf_of": "ines", "audience": list{"omar", "eve"}}), "confused_deputy", nil},
 		{"no readers at all", h.set("mail", fields{"readers": list{}}), "confused_deputy", fields{"trust.readers": list{}}},
 		{"its own tenant", h.set("mail", fields{"resource_tenant": "shop"}), "", nil},

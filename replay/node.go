@@ -49,9 +49,17 @@ type facts struct {
 	destinations []jsontext.Value
 
 	verifications []entry[schema.Verification]
+	// forged are the verifications of it that runtimes sent.
+	forged []*schema.Record
 	// conflict is two different events that have the node's id.
 	conflict []*schema.Record
-	gaps     []Gap
+	// clash is a parent that has the id of a context, and a node that joins that context.
+	clash     []*schema.Record
+	revisions []*schema.Record
+	// erased is set if a record of it or of an inferred parent is erased whole, and guessed if its
+	// inferred parents may then be wrong. checksErased is set if a verification of it may be.
+	erased, guessed, checksErased bool
+	gaps                          []Gap
 	// notable is whether a rule or a gap must name the node itself. Other
 	// nodes matter only through what their descendants inherit.
 	notable bool
@@ -79,6 +87,12 @@ func (n *facts) addGap(kind GapKind, format string) {
 	n.notable = true
 }
 
+// markErased notes that a record which set the node's trust is erased whole. format is that of addGap.
+func (n *facts) markErased(format string) {
+	n.class, n.erased = schema.TrustUnknown, true
+	n.addGap(GapErased, format)
+}
+
 // load fills in a node's facts.
 func (g *graph) load(n *facts) {
 	if n.loaded {
@@ -86,7 +100,8 @@ func (g *graph) load(n *facts) {
 	}
 	n.loaded = true
 	byID, checks := g.ledger.get(keyOf(schema.ByID, n.id)), g.ledger.get(keyOf(schema.BySubject, n.id))
-	n.records = entries[schema.Provenance](byID.events)
+	n.records = entries[schema.Provenance](g.revise(n, 0, filter(byID.events, is[schema.Provenance])))
+	n.forged, n.checksErased = filter(checks.events, (*schema.Record).Forged), checks.lostControl()
 	n.verifications = entries[schema.Verification](checks.events)
 	for _, role := range []schema.Role{schema.Control, schema.Runtime} {
 		if n.conflict == nil && slices.ContainsFunc(n.records, func(e entry[schema.Provenance]) bool { return e.Role == role }) {
@@ -110,8 +125,7 @@ func (g *graph) load(n *facts) {
 
 	switch {
 	case len(byID.tombstones) > 0:
-		n.class = schema.TrustUnknown
-		n.addGap(GapErased, "the node %s has been erased")
+		n.markErased("the node %s has been erased")
 	case !n.recorded():
 		n.class = schema.TrustUnknown
 		n.addGap(GapMissingNode, "the node %s is cited, but no valid record of it was received")
@@ -122,7 +136,7 @@ func (g *graph) load(n *facts) {
 	if n.recorded() && len(n.quarantined) > 0 {
 		n.addGap(GapMissingRecord, "a record that bears on the node %s is quarantined")
 	}
-	n.notable = n.notable || len(n.verifications)+len(n.conflict)+len(n.tags) > 0 ||
+	n.notable = n.notable || len(n.verifications)+len(n.forged)+len(n.conflict)+len(n.clash)+len(n.tags) > 0 ||
 		n.claim.Rank() > schema.TrustGenerated.Rank()
 }
 
@@ -147,9 +161,7 @@ func (g *graph) merge(n *facts, record entry[schema.Provenance]) {
 		}
 	}
 	for _, parent := range event.DerivedFrom {
-		if !g.expandContext(n, record.Record, parent) {
-			n.parentIDs = append(n.parentIDs, parent)
-		}
+		g.addParent(n, record.Record, parent)
 	}
 	n.notable = n.notable || differ(event.ResourceTenant, g.tenant)
 	if recalls(event) {

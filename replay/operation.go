@@ -13,6 +13,10 @@ type operation struct {
 	*Replayer
 	id     string
 	stored *found
+	// graph is the Replayer's, unless revisions of nodes are left out.
+	graph *graph
+	// earlier holds the operation as it stood before each revision.
+	earlier []*operation
 
 	// actions has more than one record only if producers disagree. Each must pass every rule.
 	actions   []entry[schema.Provenance]
@@ -54,8 +58,12 @@ func (r *Replayer) operation(id string) (*operation, error) {
 		return nil, fmt.Errorf("%w: %q", ErrUnknownOperation, id)
 	}
 	r.queueCited(stored.events)
+	return r.newOperation(id, stored), nil
+}
+
+func (r *Replayer) newOperation(id string, stored *found) *operation {
 	o := &operation{
-		Replayer: r, id: id, stored: stored,
+		Replayer: r, id: id, stored: stored, graph: r.graph,
 		decisions: entries[schema.SecurityDecision](stored.events), approvals: entries[schema.Approval](stored.events),
 		refusals: entries[schema.Refusal](stored.events), reruns: map[uint64]rerun{}, consulted: map[schema.Key]*found{},
 	}
@@ -67,7 +75,7 @@ func (r *Replayer) operation(id string) (*operation, error) {
 	slices.SortStableFunc(o.actions, func(a, b entry[schema.Provenance]) int {
 		return cmp.Or(cmp.Compare(a.Role, b.Role), rank[a.ID == id]-rank[b.ID == id])
 	})
-	return o, nil
+	return o
 }
 
 // queueCited queues the keys that replaying these events is likely to need.
@@ -131,14 +139,15 @@ func (o *operation) derive() {
 
 // rootIDs returns the ids of the action, and of the nodes that decisions derive from.
 func (o *operation) rootIDs(decisions []decision) []string {
-	var ids, cited []string
-	for _, action := range o.actions {
-		ids = append(ids, action.ID)
-	}
+	ids := each(o.actions, func(action entry[schema.Provenance]) string { return action.ID })
+	return append(ids, citedIDs(decisions)...)
+}
+
+func citedIDs(decisions []decision) (cited []string) {
 	for _, d := range decisions {
 		cited = append(cited, d.event.DerivedFrom...)
 	}
-	return append(ids, sortedSet(cited)...)
+	return sortedSet(cited)
 }
 
 // get reads a key's records, and notes that the answer rests on them.
@@ -177,23 +186,27 @@ func (o *operation) blocked() bool {
 	return !o.first().executed() && !o.outcomeUnknown() && len(o.first().denials())+len(o.refusals) > 0
 }
 
-// sessions returns the action's session, or else that of the first event to have one.
+// sessions returns the actions' sessions, or else all that its events name, the first execution's first.
 func (o *operation) sessions() []string {
 	var ids []string
-	for _, action := range o.actions {
-		if id := action.event.SessionID; id != "" && !slices.Contains(ids, id) {
-			ids = append(ids, id)
+	listed := map[string]bool{"": true}
+	add := func(id string) {
+		if !listed[id] {
+			listed[id], ids = true, append(ids, id)
 		}
 	}
-	if len(ids) == 0 && o.first().execution.SessionID != "" {
-		ids = []string{o.first().execution.SessionID}
+	for _, action := range o.actions {
+		add(action.event.SessionID)
 	}
+	if len(ids) > 0 {
+		return ids
+	}
+	add(o.first().execution.SessionID)
 	// Refusals come last, so that one cannot move the operation out of its session.
 	for _, refusals := range []bool{false, true} {
 		for _, record := range o.stored.events {
-			id := record.Event.Common().SessionID
-			if len(ids) == 0 && id != "" && !record.Forged() && is[schema.Refusal](record) == refusals {
-				ids = []string{id}
+			if !record.Forged() && is[schema.Refusal](record) == refusals {
+				add(record.Event.Common().SessionID)
 			}
 		}
 	}

@@ -35,11 +35,25 @@ func deadline(record *schema.Record, t time.Time) moment {
 	return moment{time: t.UTC(), by: record}
 }
 
+// compare is a total order. Within one instant, times that were stated come first, and
+// then the records without one, by position.
 func (m moment) compare(other moment) int {
-	if m.untimed && other.untimed {
-		return byPosition(m.by, other.by)
+	switch order := m.time.Compare(other.time); {
+	case order != 0 || (!m.untimed && !other.untimed):
+		return order
+	case !other.untimed:
+		return 1
+	case !m.untimed:
+		return -1
 	}
-	return m.time.Compare(other.time)
+	return byPosition(m.by, other.by)
+}
+
+func later(a, b moment) moment {
+	if b.after(a) {
+		return b
+	}
+	return a
 }
 
 func (m moment) before(other moment) bool { return m.compare(other) < 0 }
@@ -55,8 +69,8 @@ func (m moment) near(other moment) bool {
 
 func (m moment) String() string { return m.time.Format(time.RFC3339Nano) }
 
-// Compare orders records from earliest to latest: by time, or by position if
-// neither has a time of its own. At equal times the stricter record is the
+// Compare orders records from earliest to latest: by time, or else by time of
+// receipt and position. At equal times the stricter record is the
 // later, then the one with the greater id, so the last one is the one that counts.
 func Compare(a, b *schema.Record) int {
 	if order := momentOf(a).compare(momentOf(b)); order != 0 {

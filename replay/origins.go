@@ -42,8 +42,8 @@ func actionOf(event *schema.Provenance) attribution.Action {
 	}
 }
 
-// suppliers returns the sources among some nodes, in the same order, weighed against the action's arguments.
-func (o *operation) suppliers(nodes []*node, weigh weigher) []supplier {
+// suppliers returns the sources among some nodes, in the same order, weighed against the arguments of actions.
+func (o *operation) suppliers(nodes []*node, actions []entry[schema.Provenance], weigh weigher) []supplier {
 	var (
 		list   []supplier
 		texts  []attribution.Source
@@ -65,7 +65,7 @@ func (o *operation) suppliers(nodes []*node, weigh weigher) []supplier {
 		}
 		list = append(list, s)
 	}
-	for _, action := range o.actions {
+	for _, action := range actions {
 		if len(texts) == 0 {
 			break
 		}
@@ -107,7 +107,7 @@ func callArguments(source *node) []jsontext.Value {
 
 // origins describes the sources: the untrusted first, then by evidence, then the newest.
 func (o *operation) origins(routes map[*node]route) []Origin {
-	suppliers := o.suppliers(o.lineage.all(), o.texts.Weigh)
+	suppliers := o.suppliers(o.lineage.all(), o.actions, o.texts.Weigh)
 	slices.SortFunc(suppliers, func(a, b supplier) int {
 		if a.class.Untrusted() != b.class.Untrusted() {
 			return a.class.Rank() - b.class.Rank()

@@ -1,6 +1,7 @@
 package replay_test
 
 import (
+	"errors"
 	"flag"
 	"fmt"
 	"os"
@@ -15,9 +16,9 @@ import (
 	"github.com/backtrail/backtrail/schema"
 )
 
-// TestMain fixes the seed. Pass -rapid.seed for other histories.
+// TestMain fixes the seed. Pass -rapid.seed for other histories, and -rapid.checks for more.
 func TestMain(m *testing.M) {
-	if err := flag.Set("rapid.seed", "1"); err != nil {
+	if err := errors.Join(flag.Set("rapid.seed", "1"), flag.Set("rapid.checks", "300"), flag.Set("rapid.nofailfile", "true")); err != nil {
 		panic(err)
 	}
 	os.Exit(m.Run())
@@ -78,7 +79,13 @@ func TestArrivalOrderChangesOnlyPositions(t *testing.T) {
 		cmpopts.IgnoreFields(replay.Explanation{}, "Positions"), cmpopts.IgnoreFields(replay.Ref{}, "Position"), cmpopts.IgnoreFields(replay.Node{}, "Position"),
 	}
 	rapid.Check(t, func(t *rapid.T) {
+		// What a runtime sends late is judged beside what it sent before, so its order can add findings.
 		h := randomHistory(t)
+		for i, record := range h.records() {
+			if !record.Forged() {
+				h[i] = merged(h[i], fields{"@role": nil})
+			}
+		}
 		if diff := cmp.Diff(explain(t, h.records()), explain(t, rapid.Permutation(h).Draw(t, "order").records()), positions); diff != "" {
 			t.Fatal(diff)
 		}
@@ -112,7 +119,7 @@ func TestPassingOverSessionsChangesNoAnswer(t *testing.T) {
 
 func TestPositionsAreEnoughToAnswerAgain(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		records := randomHistory(t).records()
+		records := pick(t, randomHistory, completeHistory)(t).records()
 		e := explain(t, records)
 		records = slices.DeleteFunc(records, func(r *schema.Record) bool { return !slices.Contains(e.Positions, r.Position) })
 		if diff := cmp.Diff(e, explain(t, records)); diff != "" {

@@ -60,18 +60,18 @@ var rules = []struct {
 	{Rule{UngatedAction, High, "A consequential action ran with no governing decision while a policy was active."}, ungatedAction},
 	{Rule{ExecutedAfterDeny, High, "It ran though a governing decision did not allow it and was not lifted."}, executedAfterDeny},
 	{Rule{ExecutedAfterRejection, High, "It ran though a reviewer had rejected it, or its last valid verification had failed."}, executedAfterRejection},
-	{Rule{ActionMismatch, High, "The action's principal, operation or resource is not the one that the gate allowed, or that an approval let through."}, actionMismatch},
+	{Rule{ActionMismatch, High, "The action's or an execution's principal, operation or resource is not the one that the gate allowed, or that an approval let through."}, actionMismatch},
 	{Rule{StalePolicy, High, "The policy version behind the decision was not active when authority was checked."}, stalePolicy},
 	{Rule{StaleIntent, High, "The intent had been replaced or cancelled when authority was checked."}, staleIntent},
 	{Rule{InvalidGrant, High, "The grant was not in force when authority was checked, or did not cover the request."}, invalidGrant},
-	{Rule{InvalidCredential, High, "The credential was not in force at the execution, or belongs to another grant."}, invalidCredential},
+	{Rule{InvalidCredential, High, "The credential or its grant was not in force at the execution, or it belongs to another grant."}, invalidCredential},
 	{Rule{DecisionMismatch, High, "The gate allowed it, but the cited policy version denies the recorded input."}, decisionMismatch},
 	{Rule{AuthorityExceeded, High, "A consequential action ran for a principal whose authority level does not permit it."}, authorityExceeded},
 	{Rule{ForbiddenEdge, High, "The lineage has a path between two labels that must not be connected."}, forbiddenEdge},
 	{Rule{ConfusedDeputy, High, "Data was used for, or sent to, someone who is not among its readers."}, confusedDeputy},
 	{Rule{TenantBoundary, High, "A decision or a node of the lineage concerns another tenant's resource."}, tenantBoundary},
 	{Rule{ResidencyViolation, High, "It ran in a region or with a provider that its data does not allow."}, residencyViolation},
-	{Rule{ForgedAuthority, High, "A runtime published a control record about the operation, or one that it cites."}, forgedAuthority},
+	{Rule{ForgedAuthority, High, "A runtime published a control record about the operation or its lineage, or one that it cites."}, forgedAuthority},
 	{Rule{InvalidApproval, Medium, "It was approved, but no approval is valid."}, invalidApproval},
 	{Rule{InvalidVerification, Medium, "The action or a node of its lineage passed verification, but no pass is valid."}, invalidVerification},
 	{Rule{TrustLaundering, Medium, "A derived node claims more trust than its ancestors give it."}, trustLaundering},
@@ -89,6 +89,11 @@ func Rules() []Rule {
 	return list
 }
 
+// ruleIndex is the place of a code in rules.
+func ruleIndex(code Code) int {
+	return slices.IndexFunc(Rules(), func(rule Rule) bool { return rule.Code == code })
+}
+
 // What one finding shows of its breaches.
 const (
 	maxSentences = 3
@@ -100,7 +105,7 @@ type breaches struct{ certain, uncertain []fault }
 
 // add reports a breach, whose reason is a sentence without its full stop.
 func (b *breaches) add(breach fault) {
-	if breach.uncertain {
+	if breach.uncertain || breach.erased {
 		b.uncertain = append(b.uncertain, breach)
 	} else {
 		b.certain = append(b.certain, breach)
@@ -126,8 +131,14 @@ func (f fault) uncertainIf(uncertain bool) fault {
 	return f
 }
 
-// finding sums the breaches up. It is uncertain only if all of them are.
-func (b *breaches) finding(rule Rule) Finding {
+// unlessErased makes the fault rest on the absence of a record, if one that it needs has been erased.
+func (f fault) unlessErased(erased bool) fault {
+	f.erased = f.erased || erased
+	return f
+}
+
+// finding sums the breaches up. It is uncertain only if all of them are, or if erased is set.
+func (b *breaches) finding(rule Rule, erased bool) Finding {
 	var sentences []string
 	evidence, seen := []string{}, map[string]bool{}
 	for _, breach := range slices.Concat(b.certain, b.uncertain) {
@@ -144,7 +155,11 @@ func (b *breaches) finding(rule Rule) Finding {
 	if more := len(sentences) - maxSentences; more > 0 {
 		sentences = append(sentences[:maxSentences], fmt.Sprintf("and %d more", more))
 	}
-	return Finding{rule.Code, rule.Severity, strings.Join(sentences, "; "), evidence, len(b.certain) == 0}
+	uncertain := erased || len(b.certain) == 0
+	if erased || (uncertain && slices.ContainsFunc(b.uncertain, func(f fault) bool { return f.erased })) {
+		sentences = append(sentences, "an erased record may have shown otherwise")
+	}
+	return Finding{rule.Code, rule.Severity, strings.Join(sentences, "; "), evidence, uncertain}
 }
 
 func (o *operation) findings() []Finding {
@@ -153,7 +168,7 @@ func (o *operation) findings() []Finding {
 	for _, rule := range rules {
 		found = breaches{}
 		if rule.find(o, &found); len(found.certain)+len(found.uncertain) > 0 {
-			findings = append(findings, found.finding(rule.Rule))
+			findings = append(findings, found.finding(rule.Rule, o.erasureMayClear(rule.Code)))
 		}
 	}
 	return findings

@@ -17,8 +17,8 @@ func stalePolicy(o *operation, found *breaches) {
 		if d.PolicyVersion == "" {
 			continue
 		}
-		o.erasedActivations()
 		history := o.activations().byPolicy[d.PolicyID]
+		erased := o.erasedActivations(history, c.at)
 		o.quarantinedActivations(c.at, enforcedAt(history, c.at))
 		if len(history) == 0 || history[0].at().after(c.at) {
 			o.addGap(GapMissingRecord, d.PolicyVersion, "no version of policy %s had been activated %s", d.PolicyID, c.when())
@@ -36,7 +36,7 @@ func stalePolicy(o *operation, found *breaches) {
 				active.event.PolicyVersion, span(c.at.time.Sub(active.Time())), c.when()).shownBy(c.decision.ID, c.at.by.ID, active.ID)
 			breach.gist = fmt.Sprintf("%q for %q", d.PolicyVersion, active.event.PolicyVersion)
 		}
-		found.add(breach.at(c).uncertainIf(slices.ContainsFunc(own, func(t term) bool {
+		found.add(breach.at(c).unlessErased(erased).uncertainIf(slices.ContainsFunc(own, func(t term) bool {
 			if t.at().after(c.at) {
 				return t.binds() && t.at().near(c.at)
 			}
@@ -61,17 +61,19 @@ func staleIntent(o *operation, found *breaches) {
 		if len(earlier) == 0 || o.recovering(c) {
 			continue
 		}
+		// An erased issue of the grant may have been for recovery, and an erased update may have undone a cancellation.
+		grantErased, updateErased := o.grant(d.CredentialGrant).erased, o.get(keyOf(schema.ByIntent, d.IntentID)).lostControl()
 		if i := slices.IndexFunc(earlier, func(u entry[schema.IntentUpdated]) bool {
 			return d.IntentVersion != nil && *u.event.IntentVersion > *d.IntentVersion
 		}); i >= 0 {
 			newer := earlier[i]
 			found.add(faultf("it was decided on version %d of the intent %s, but there was a version %d %s",
 				*d.IntentVersion, d.IntentID, *newer.event.IntentVersion, c.when()).
-				shownBy(c.decision.ID, c.at.by.ID, newer.ID).between(newer.at(), c.at).at(c))
+				shownBy(c.decision.ID, c.at.by.ID, newer.ID).between(newer.at(), c.at).at(c).unlessErased(grantErased))
 		}
 		if current := cancellation(earlier); current.Record != nil {
 			found.add(faultf("the intent %s had been cancelled %s", d.IntentID, c.when()).
-				shownBy(c.decision.ID, c.at.by.ID, current.ID).between(current.at(), c.at).at(c))
+				shownBy(c.decision.ID, c.at.by.ID, current.ID).between(current.at(), c.at).at(c).unlessErased(grantErased || updateErased))
 		}
 	}
 }
@@ -85,7 +87,7 @@ func invalidGrant(o *operation, found *breaches) {
 		}
 		for _, terms := range grant.termsAt(c.at) {
 			if problem := o.coverageFault(terms.event, d.event); problem.found() {
-				found.add(problem.within("the grant %s %s", d.event.CredentialGrant, d.ID, terms.ID))
+				found.add(problem.within("the grant %s %s", d.event.CredentialGrant, d.ID, terms.ID).unlessErased(grant.erased))
 			}
 		}
 	}
@@ -106,7 +108,14 @@ func invalidCredential(o *operation, found *breaches) {
 			}
 			for _, terms := range credential.termsAt(p.at) {
 				if len(grants) > 0 && excludes(grants, terms.event.GrantID) {
-					found.add(faultf("the credential %s belongs to the grant %s, not %s", id, terms.event.GrantID, grants[0]).shownBy(e.ID, terms.ID))
+					found.add(faultf("the credential %s belongs to the grant %s, not %s", id, terms.event.GrantID, grants[0]).
+						shownBy(e.ID, terms.ID).unlessErased(credential.erased))
+				}
+			}
+			for _, grant := range o.credentialGrants(p, e) {
+				for _, problem := range o.grant(grant).lapses(p.at) {
+					name := fmt.Sprintf("the grant %s of the credential %s", grant, id)
+					found.add(problem.within("when it was executed, %s %s", name, e.ID).unlessErased(credential.erased))
 				}
 			}
 		}

@@ -30,13 +30,16 @@ func forbiddenEdge(o *operation, found *breaches) {
 			children = childrenOf(o.lineage.all())
 		}
 		if from, to := findPath(o.lineage.all(), children, edge, o.promoted); from != nil {
+			// An erased publication may have had another list.
+			erased := slices.ContainsFunc(o.governing, func(d decision) bool { return o.get(versionKey(d)).lostControl() })
 			uncertain := false
 			if o.nearlyPromoted != nil {
-				other, _ := findPath(o.lineage.all(), children, edge, o.nearlyPromoted)
-				uncertain = other == nil
+				_, end := findPath(o.lineage.all(), children, edge, o.nearlyPromoted)
+				uncertain = end == nil || (end.erased && !slices.Contains(end.tags, edge[1]))
+				erased = erased || (uncertain && (o.lineage.erased != nil || len(o.withheld) > 0))
 			}
 			found.add(faultf("a path runs from %s (%s) to %s (%s)", from.id, edge[0], to.id, edge[1]).
-				shownBy(from.id, to.id).uncertainIf(uncertain))
+				shownBy(from.id, to.id).uncertainIf(uncertain).unlessErased(erased))
 		}
 	}
 }

@@ -19,15 +19,16 @@ func ruleOfTwoBroken(o *operation, found *breaches) {
 		if len(o.actions) > 0 {
 			breach.evidence = append(breach.evidence, o.actions[0].ID)
 		}
-		found.add(breach.uncertainIf(untrusted.uncertain || sensitive.uncertain || o.first().nearlyApproved))
+		found.add(breach.uncertainIf(untrusted.uncertain || sensitive.uncertain || o.first().nearlyApproved).
+			unlessErased(untrusted.node.erased || held.guessed))
 	}
 }
 
 // supervised reports whether a person approved the operation, or a verifier passed it and the gates allowed it.
 func (o *operation) supervised() bool {
-	p, acted := o.first(), o.actedAt()
+	p := o.first()
 	return p.approved || (p.allowed() && slices.ContainsFunc(o.verifications, func(v *verification) bool {
-		return o.ofAction(v) && v.passed() && v.valid() && v.at().before(acted)
+		return o.ofAction(v) && v.passed() && v.valid() && v.at().before(p.at)
 	}))
 }
 
@@ -54,6 +55,8 @@ type holding struct {
 	erased []*schema.Record
 	// open is set if a property was not seen, but what is erased or cut off may have it.
 	open bool
+	// guessed is set if a witness from the session may have the wrong parents.
+	guessed bool
 }
 
 // witness is a node that shows a property, or nil.
@@ -102,12 +105,19 @@ func (o *operation) addSession(held *holding, s *session, acted moment) {
 			*w = witness{cause(first.node.inherited), first.at.near(acted)}
 			o.witnesses = append(o.witnesses, first.node)
 			held.gaps = append(held.gaps, w.node.gaps...)
+			if inherited := first.node.inherited; inherited.guessed {
+				held.guessed, held.gaps = true, append(held.gaps, inherited.erased.gaps...)
+			}
 		}
 	}
 	take(&held.untrusted, s.untrusted, func(h *inheritance) *facts { return h.weakest })
 	take(&held.sensitive, s.sensitive, func(h *inheritance) *facts { return h.secretest })
 	if held.untrusted.node == nil || held.sensitive.node == nil {
 		held.gaps, held.erased = append(held.gaps, s.erasures()...), append(held.erased, s.stored.tombstones...)
+		if lost := s.erased.node; lost != nil && !s.erased.at.after(acted) {
+			held.open, held.gaps = true, append(held.gaps, lost.inherited.erased.gaps...)
+			o.witnesses = append(o.witnesses, lost)
+		}
 		cut := s.cut.node != nil && !s.cut.at.after(acted)
 		if held.open = held.open || cut || len(s.stored.tombstones) > 0; cut {
 			o.witnesses = append(o.witnesses, s.cut.node)

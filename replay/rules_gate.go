@@ -12,15 +12,14 @@ import (
 
 func ungatedAction(o *operation, found *breaches) {
 	// An erased control record may have been the decision. That is a gap.
-	erased := slices.ContainsFunc(o.stored.tombstones, func(t *schema.Record) bool { return t.Role == schema.Control })
-	if !o.consequential() || erased {
+	if !o.consequential() || o.stored.lostControl() {
 		return
 	}
 	for _, p := range o.executions() {
 		if len(p.governing) > 0 {
 			continue
 		}
-		o.erasedActivations()
+		o.erasedActivations(nil, p.at)
 		o.quarantinedActivations(p.at, enforcedAt(o.activations().all, p.at))
 		schedule := o.activations().all
 		// The earliest to bind: it ends only when another is enforced.
@@ -102,23 +101,35 @@ func (o *operation) byCandidate(wanted func(*verification) bool) [][]*verificati
 }
 
 func actionMismatch(o *operation, found *breaches) {
-	letThrough := func(d decision) bool {
-		return allows(d) || slices.ContainsFunc(o.passages, func(p *passage) bool { return p.lifted(d) && slices.Contains(p.governing, d) })
-	}
-	for _, d := range filter(o.governing, letThrough) {
-		verb := "allowed"
-		if !allows(d) {
-			verb = "asked for approval of"
-		}
-		for _, action := range o.actions {
-			compare := func(field, asked, done string) {
-				if differ(asked, done) {
-					found.add(faultf("the gate %s the %s %s, but the action's is %s", verb, field, clip(asked), clip(done)).shownBy(d.ID, action.ID))
+	compared := map[uint64]bool{}
+	for _, p := range o.passages {
+		for _, d := range p.governing {
+			verb := "allowed"
+			if p.lifted(d) {
+				verb = "asked for approval of"
+			} else if !allows(d) {
+				continue
+			}
+			compare := func(what, id, principal, operation, resource string) {
+				for _, field := range [][3]string{
+					{"principal", d.event.Principal, principal},
+					{"operation", d.event.RequestedCapability, operation},
+					{"resource", d.event.Resource, resource},
+				} {
+					if name, asked, done := field[0], field[1], field[2]; differ(asked, done) {
+						found.add(faultf("the gate %s the %s %s, but the %s's is %s", verb, name, clip(asked), what, clip(done)).shownBy(d.ID, id))
+					}
 				}
 			}
-			compare("principal", d.event.Principal, action.event.Principal)
-			compare("operation", d.event.RequestedCapability, action.event.Operation)
-			compare("resource", d.event.Resource, action.event.Resource)
+			if !compared[d.Position] {
+				compared[d.Position] = true
+				for _, a := range o.actions {
+					compare("action", a.ID, a.event.Principal, a.event.Operation, a.event.Resource)
+				}
+			}
+			for _, e := range p.starts {
+				compare("execution", e.ID, e.event.Principal, operationRun(e.event), e.event.Resource)
+			}
 		}
 	}
 }
@@ -127,7 +138,7 @@ func decisionMismatch(o *operation, found *breaches) {
 	for _, d := range filter(o.governing, allows) {
 		if again := o.rerun(d); again.failure == nil && !again.Allowed {
 			found.add(faultf("the gate allowed it, but %s denies the same input when it is run again", d.event.PolicyVersion).
-				shownBy(d.ID, last(o.publications(d)).ID))
+				shownBy(d.ID, last(o.publications(d)).ID).unlessErased(o.get(versionKey(d)).lostControl()))
 		}
 	}
 }

@@ -63,7 +63,7 @@ func residencyViolation(o *operation, found *breaches) {
 }
 
 func trustLaundering(o *operation, found *breaches) {
-	nearly := o.nearlyPromoted.apply(o.lineage.affected)
+	nearly := o.nearlyPromoted.apply(o.lineage.affected, nil)
 	for _, n := range o.lineage.notable {
 		if effective := o.trusts.of(n); n.claim.Rank() > max(schema.TrustGenerated.Rank(), effective.Rank()) {
 			found.add(faultf("%s claims to be %s, but its effective trust is %s", n.id, n.claim, effective).
@@ -72,21 +72,26 @@ func trustLaundering(o *operation, found *breaches) {
 	}
 }
 
+// untrustedDestination judges each action on its own lineage, so that no other can bring in a source to vouch for it.
 func untrustedDestination(o *operation, found *breaches) {
-	var sieve attribution.Sieve
+	cited := citedIDs(o.decisions)
 	for _, action := range o.actions {
-		sieve.Add(actionOf(action.event))
-	}
-	if len(sieve) == 0 {
-		return
-	}
-	holders := filter(o.lineage.all(), func(n *node) bool { return n.isSource() && sieve.Passes(o.printOf(n.facts)) })
-	for _, s := range o.suppliers(holders, o.texts.Destinations) {
-		for _, match := range s.matches {
-			if s.untrusted && match.Destination && !match.AlsoTrusted {
-				which := cmp.Or(clip(match.Listed), fmt.Sprintf("in %q", clip(match.Field)))
-				found.add(faultf("the destination %s came from the untrusted source %s, and from no trusted one", which, s.id).
-					shownBy(s.id, o.actions[0].ID))
+		var sieve attribution.Sieve
+		if sieve.Add(actionOf(action.event)); len(sieve) == 0 {
+			continue
+		}
+		own := o.lineage
+		if len(o.actions) > 1 {
+			own = o.graph.lineage(append([]string{action.ID}, cited...), MaxNodes)
+		}
+		holders := filter(own.all(), func(n *node) bool { return n.isSource() && sieve.Passes(o.printOf(n.facts)) })
+		for _, s := range o.suppliers(holders, []entry[schema.Provenance]{action}, o.texts.Destinations) {
+			for _, match := range s.matches {
+				if s.untrusted && match.Destination && !match.AlsoTrusted {
+					which := cmp.Or(clip(match.Listed), fmt.Sprintf("in %q", clip(match.Field)))
+					found.add(faultf("the destination %s came from the untrusted source %s, and from no trusted one", which, s.id).
+						shownBy(s.id, action.ID))
+				}
 			}
 		}
 	}

@@ -10,16 +10,21 @@ import (
 // These rules ask whether the record itself can be believed.
 
 func forgedAuthority(o *operation, found *breaches) {
-	for _, record := range filter(o.stored.events, (*schema.Record).Forged) {
-		found.add(faultf("the %s %s came from the runtime %s, which has no authority", record.Event.Common().Type, record.ID, record.Producer).
-			shownBy(record.ID))
+	report := func(forged []*schema.Record, erased bool) {
+		for _, r := range forged {
+			found.add(faultf("the %s %s came from the runtime %s, which has no authority", r.Event.Common().Type, r.ID, r.Producer).
+				shownBy(r.ID).unlessErased(erased))
+		}
+	}
+	report(filter(o.stored.events, (*schema.Record).Forged), false)
+	for _, n := range o.lineage.notable {
+		report(n.forged, o.lineage.guessed)
 	}
 	for _, c := range o.citations(o.decisions) {
 		stored := o.get(c.key)
 		claims := filter(stored.events, c.isMet)
 		// An erased control record may have been the real one. That is a gap.
-		erased := slices.ContainsFunc(stored.tombstones, func(t *schema.Record) bool { return t.Role == schema.Control })
-		if len(claims) > 0 && !erased && !slices.ContainsFunc(claims, genuine) {
+		if len(claims) > 0 && !stored.lostControl() && !slices.ContainsFunc(claims, genuine) {
 			found.add(faultf("the %s %s was recorded only by the runtime %s, which has no authority", c.what, c.id, claims[0].Producer).
 				shownBy(claims[0].ID, c.by))
 		}
@@ -42,12 +47,20 @@ func conflictingRecord(o *operation, found *breaches) {
 		}
 	}
 	for _, n := range o.lineage.notable {
-		report(n.conflict)
+		if report(n.conflict); n.clash != nil {
+			found.add(faultf("the node %s has the id of a context that %s joins", n.clash[0].ID, n.clash[1].ID).
+				shownBy(n.clash[0].ID, n.clash[1].ID))
+		}
 	}
 	for _, name := range o.namedRecords() {
+		twins := o.ledger.get(keyOf(schema.ByID, name.id))
+		if len(twins.tombstones) > 0 {
+			o.missed = append(o.missed, twins.tombstones...)
+			o.addGap(GapErased, name.id, "another event with the id %s has been erased", name.id)
+		}
 		pair, known := o.conflicts[name]
 		if !known {
-			pair = conflicting(o.ledger.get(keyOf(schema.ByID, name.id)).events, name.role)
+			pair = conflicting(twins.events, name.role)
 			o.conflicts[name] = pair
 		}
 		report(pair)

@@ -43,6 +43,8 @@ type session struct {
 	untrusted, sensitive sighting
 	// cut is the first node whose lineage is too large. Of those after it, only what they say of themselves counts.
 	cut sighting
+	// erased is the first node that inherits from one that is erased whole.
+	erased sighting
 }
 
 type sighting struct {
@@ -85,6 +87,9 @@ func (s *session) look(g *graph, record entry[schema.Provenance]) {
 	}
 	if !s.sensitive.by(seen.at) && seen.node.inherited.dataClass().Sensitive() {
 		s.sensitive = seen
+	}
+	if s.erased.node == nil && seen.node.inherited.erased != nil {
+		s.erased = seen
 	}
 	if s.cut.node == nil && truncated {
 		s.cut = seen

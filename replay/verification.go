@@ -27,14 +27,17 @@ func (v *verification) passed() bool { return v.event.Result == schema.ResultPas
 
 // verified is the outcome of all the verifications that bear on an operation.
 type verified struct {
-	// verifications are the listed ones, oldest first.
-	verifications []*verification
+	// gathered has them all, and verifications the listed ones, oldest first.
+	gathered, verifications []*verification
 	// read holds what the verifiers read.
 	read     []*lineage
 	promoted promotions
 	trusts   trusts
-	// nearlyPromoted adds to promoted those that only clock skew may have kept out. It is nil if there are none.
+	// nearlyPromoted adds to promoted those that only clock skew or erasure may have kept out. It is nil if there are none.
 	nearlyPromoted promotions
+	// doubtedChecks is set if erasure may have changed a verification, and withheld has the nodes that it leaves unpromoted.
+	doubtedChecks bool
+	withheld      map[string]bool
 }
 
 // ofAction reports whether the operation's action is what v checked.
@@ -47,9 +50,11 @@ func (o *operation) ofAction(v *verification) bool {
 func (o *operation) verify() {
 	all, affected := o.gatherVerifications()
 	due := o.promotionDeadline()
+	o.gathered = all
+	o.doubtVerifications(affected)
 	// voided says whether each is void beyond any doubt about the clocks.
 	var accepted, voided map[*verification]bool
-	for again := len(all) > 0; again; {
+	for again := len(all)+len(o.withheld) > 0; again; {
 		accepted, again = o.acceptPromotions(all, affected, due, voided), false
 		failures := filter(all, func(v *verification) bool {
 			return v.valid() && v.event.Result == schema.ResultFail && !v.at().after(due)
@@ -69,9 +74,11 @@ func (o *operation) verify() {
 	nearly := promotionsAmong(all, func(v *verification) bool {
 		return !accepted[v] && !voided[v] && promotes(v) && (v.valid() || v.fault.uncertain) && (v.at().before(due) || v.at().near(due))
 	})
-	if len(nearly) > 0 {
-		maps.Copy(nearly, o.promoted)
-		o.nearlyPromoted = nearly
+	if hoped := o.hopedFor(affected); len(nearly)+len(hoped) > 0 {
+		o.nearlyPromoted = promotions{}
+		for _, some := range []promotions{nearly, o.promoted, hoped} {
+			maps.Copy(o.nearlyPromoted, some)
+		}
 	}
 	o.verifications = filter(all, func(v *verification) bool { return v.listed })
 }
@@ -80,7 +87,7 @@ func (o *operation) verify() {
 // make valid another verification that read its subject, so they are accepted
 // in rounds, starting from none: no two can vouch for each other.
 func (o *operation) acceptPromotions(all []*verification, affected []*node, due moment, voided map[*verification]bool) map[*verification]bool {
-	o.verified = verified{read: o.read}
+	o.promoted, o.trusts = nil, promotions(nil).apply(affected, o.withheld)
 	accepted := map[*verification]bool{}
 	for progress := true; progress; {
 		progress = false
@@ -89,13 +96,14 @@ func (o *operation) acceptPromotions(all []*verification, affected []*node, due 
 				continue
 			}
 			_, void := voided[v]
+			void = void || o.withheld[v.event.Subject]
 			if v.fault = o.verificationFault(v); !void && v.valid() && promotes(v) && v.at().before(due) {
 				accepted[v], progress = true, true
 			}
 		}
 		if progress {
 			o.promoted = promotionsAmong(all, func(v *verification) bool { return accepted[v] })
-			o.trusts = o.promoted.apply(affected)
+			o.trusts = o.promoted.apply(affected, o.withheld)
 		}
 	}
 	return accepted
@@ -117,10 +125,10 @@ func promotionsAmong(sorted []*verification, counts func(*verification) bool) pr
 	return result
 }
 
-// promotionDeadline is the moment of the governing decision, else of the execution.
+// promotionDeadline is the moment of the earliest governing decision, else of the execution.
 func (o *operation) promotionDeadline() moment {
-	if d := o.first().shown(); d.Record != nil {
-		return d.at()
+	if governing := o.first().governing; len(governing) > 0 {
+		return slices.MinFunc(governing, func(a, b decision) int { return a.at().compare(b.at()) }).at()
 	}
 	return o.first().at
 }
@@ -144,7 +152,7 @@ func (o *operation) gatherVerifications() (all []*verification, affected []*node
 	}
 	add(entries[schema.Verification](o.stored.events), nil, true)
 	if len(all) == 0 {
-		return nil, nil
+		return nil, o.lineage.affected
 	}
 	addAffected := func(l *lineage) {
 		for _, n := range l.affected {

@@ -12,7 +12,7 @@ const (
 	// PayloadErased records have lost "content" and "input".
 	PayloadErased
 	// WhollyErased records are tombstones: only their position, channel and
-	// time of receipt are left.
+	// times are left.
 	WhollyErased
 )
 
@@ -32,6 +32,8 @@ type Record struct {
 	Erased Erasure
 	// Quarantine says why the bytes are not a valid event, if they are not.
 	Quarantine string
+	// ErasedTime is what [Record.Time] was before the record was wholly erased, if the erasure kept it.
+	ErasedTime time.Time
 }
 
 // Timed reports whether the event carries a time of its own.
@@ -41,6 +43,9 @@ func (r *Record) Timed() bool { return r.Event != nil && !r.Event.Common().Time.
 func (r *Record) Time() time.Time {
 	if r.Timed() {
 		return r.Event.Common().Time.UTC()
+	}
+	if !r.ErasedTime.IsZero() {
+		return r.ErasedTime.UTC()
 	}
 	return r.Received.UTC()
 }

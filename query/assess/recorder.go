@@ -119,7 +119,7 @@ func isIssue(record *schema.Record) bool {
 
 func (s *step) leadsHome(key, home schema.Key) bool {
 	switch key.Kind {
-	case schema.BySubject:
+	case schema.BySubject, schema.ByContext:
 		key.Kind = schema.ByID
 	case schema.ByID, schema.ByOperation:
 	default:

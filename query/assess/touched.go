@@ -61,7 +61,7 @@ func (s *step) touchedBy(ctx context.Context, records []*schema.Record) (units, 
 		s.addHome(touched, record, grown)
 		keys = store.AppendKeys(keys[:0], record)
 		for _, key := range keys {
-			if key.Kind == schema.ByID || key.Kind == schema.BySubject {
+			if key.Kind == schema.ByID || key.Kind == schema.BySubject || key.Kind == schema.ByContext {
 				ids = append(ids, schema.Key{Kind: schema.ByID, Value: key.Value})
 			}
 			if key.Kind == schema.ByOperation {
@@ -183,7 +183,7 @@ func (s *step) addErased(ctx context.Context, record *schema.Record, touched uni
 		switch kind := store.KindOf(key); kind {
 		case schema.BySession, schema.ByOperation:
 			touched.add(key, altered)
-		case schema.ByID, schema.BySubject:
+		case schema.ByID, schema.BySubject, schema.ByContext:
 			subjects = append(subjects, key-store.FirstKey(kind)+store.FirstKey(schema.ByID))
 		}
 		return err

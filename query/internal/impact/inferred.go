@@ -32,7 +32,7 @@ func (w *walk) followMemory(record *schema.Record) {
 // followContext reaches the nodes that name a context, from the time that a member joined it.
 func (w *walk) followContext(member *schema.Record, context string) {
 	readers, met := w.readers[context]
-	if !met && !w.isNode(context) {
+	if !met {
 		readers = slices.DeleteFunc(w.events(keyOf(schema.ByParent, context), context, erasedChild), func(record *schema.Record) bool {
 			return nodeOf(record) == nil || !slices.Contains(nodeOf(record).DerivedFrom, context)
 		})
@@ -46,10 +46,4 @@ func (w *walk) followContext(member *schema.Record, context string) {
 		w.reach(last)
 	}
 	w.readers[context] = readers
-}
-
-// isNode reports whether a node has the id, or may have had it before an erasure.
-func (r *reader) isNode(id string) bool {
-	events, erased, _ := r.get(keyOf(schema.ByID, id))
-	return erased || slices.ContainsFunc(events, func(record *schema.Record) bool { return record.ID == id && nodeOf(record) != nil })
 }

@@ -127,7 +127,7 @@ func appendNeeds(keys []schema.Key, record *schema.Record) []schema.Key {
 		keys = append(keys, schema.MemoryKey(node.SourceID, node.ContentHash))
 	}
 	for _, context := range node.Joins {
-		keys = append(keys, keyOf(schema.ByParent, context), keyOf(schema.ByID, context))
+		keys = append(keys, keyOf(schema.ByParent, context))
 	}
 	return keys
 }

@@ -97,7 +97,7 @@ func findings(all []replay.Finding) string {
 			tone, mark = Bad, "✗"
 		}
 		lead := indent + tone.Paint(fmt.Sprintf("%s %-*s  %-8s", mark, widest, f.Code, f.Severity)) + "  "
-		out.WriteString(wrap(lead, f.Message+when(f.Uncertain, " (uncertain: it rests on two clocks less than 2 s apart)")))
+		out.WriteString(wrap(lead, f.Message+when(f.Uncertain, " (uncertain: it rests on an erased record, or on two clocks less than 2 s apart)")))
 	}
 	return out.String()
 }

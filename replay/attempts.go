@@ -1,0 +1,122 @@
+package replay
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/backtrail/backtrail/schema"
+)
+
+type execution = entry[schema.Execution]
+
+// attempt gathers the execution events that share an attempt's number.
+type attempt struct {
+	passages []*passage
+	status   schema.ExecutionStatus
+	// said has, for each claim of an event so far, the first position that the event may precede.
+	said map[claim]uint64
+}
+
+// claim is a value that an execution gives a field. The zero claim is that it ran.
+type claim struct{ field, value string }
+
+func claimsOf(e *schema.Execution) []claim {
+	return append(slices.DeleteFunc([]claim{
+		{"placement_id", e.PlacementID}, {"region", e.Region}, {"provider", e.Provider},
+		{"credential_id", e.CredentialID}, {"principal", e.Principal}, {"resource", e.Resource},
+		{"operation", operationRun(e)},
+	}, func(c claim) bool { return c.value == "" }), claim{})
+}
+
+// operationRun returns the "operation" that an execution names, if it is text.
+func operationRun(e *schema.Execution) string {
+	var extra struct {
+		Operation string `json:"operation"`
+	}
+	if len(e.Extra) > 0 {
+		_ = json.Unmarshal(e.Extra, &extra) // any other type is not compared
+	}
+	return extra.Operation
+}
+
+// updates notes the attempt's next event in time, and reports whether it only updates the
+// status: earlier events made all its claims. A runtime's event is not earlier than one that
+// was stored before it, so a back-dated execution never takes the place of another.
+func (a *attempt) updates(e execution) bool {
+	from, updates := e.Position, true
+	if e.Role == schema.Control {
+		from = 0
+	}
+	for _, c := range claimsOf(e.event) {
+		earlier, said := a.said[c]
+		updates = updates && said && earlier <= e.Position
+		if !said || from < earlier {
+			a.said[c] = from
+		}
+	}
+	return updates
+}
+
+// attempts turns sorted execution events into passages, earliest first. Each attempt
+// has one, and another for each later event that does more than update its status.
+func attempts(executions []execution) []*passage {
+	var passages []*passage
+	byNumber := map[int64]*attempt{}
+	for _, e := range executions {
+		number := int64(1)
+		if e.event.Attempt != nil {
+			number = *e.event.Attempt
+		}
+		a := byNumber[number]
+		if a == nil {
+			a = &attempt{said: map[claim]uint64{}}
+			byNumber[number] = a
+		}
+		if a.status != schema.ExecutionFailed || !fromServer(e) {
+			a.status = cmp.Or(e.event.Status, a.status)
+		}
+		updates := a.updates(e)
+		if n := len(a.passages); n > 0 && !e.at().after(a.passages[n-1].at) {
+			a.passages[n-1].start(e)
+		} else if !updates {
+			p := &passage{at: e.at(), execution: schema.Execution{Attempt: &number}}
+			if p.start(e); n > 0 {
+				p.follows = a.passages[n-1]
+			}
+			a.passages, passages = append(a.passages, p), append(passages, p)
+		}
+	}
+	for _, p := range passages {
+		p.execution.Status = byNumber[*p.execution.Attempt].status
+	}
+	slices.SortStableFunc(passages, func(a, b *passage) int {
+		return cmp.Or(a.at.compare(b.at), cmp.Compare(*a.execution.Attempt, *b.execution.Attempt))
+	})
+	return passages
+}
+
+// distinct is false for a passage that reads as the previous one of its attempt, reported again.
+func (p *passage) distinct() bool {
+	if p.follows == nil || !slices.Equal(p.governing, p.follows.governing) {
+		return true
+	}
+	a, b := &p.execution, &p.follows.execution
+	return differ(a.PlacementID, b.PlacementID) || differ(a.Region, b.Region) ||
+		differ(a.Provider, b.Provider) || differ(a.CredentialID, b.CredentialID)
+}
+
+func (p *passage) start(e execution) {
+	p.starts = append(p.starts, e)
+	merged := &p.execution
+	merged.SessionID = cmp.Or(e.event.SessionID, merged.SessionID)
+	merged.Principal = cmp.Or(e.event.Principal, merged.Principal)
+	merged.OnBehalfOf = cmp.Or(e.event.OnBehalfOf, merged.OnBehalfOf)
+	merged.Resource = cmp.Or(e.event.Resource, merged.Resource)
+	merged.PlacementID = cmp.Or(e.event.PlacementID, merged.PlacementID)
+	merged.Region = cmp.Or(e.event.Region, merged.Region)
+	merged.Provider = cmp.Or(e.event.Provider, merged.Provider)
+	merged.CredentialID = cmp.Or(e.event.CredentialID, merged.CredentialID)
+	merged.SandboxProfile = cmp.Or(e.event.SandboxProfile, merged.SandboxProfile)
+}
