@@ -17,6 +17,9 @@ func ShowsPayloads(e *replay.Explanation) bool {
 	if e.Request != "" || len(e.Arguments) > 0 || e.Result != nil || (e.Refusal != nil && e.Refusal.Summary != "") {
 		return true
 	}
+	if e.Source != nil {
+		return true
+	}
 	for _, node := range e.Lineage.Nodes {
 		if node.Summary != "" {
 			return true
@@ -39,6 +42,7 @@ func ShowsPayloads(e *replay.Explanation) bool {
 // Verdicts and the ranking of sources stay.
 func WithholdPayloads(e *replay.Explanation) {
 	e.Request, e.Arguments = "", nil
+	WithholdTriage(&e.Triage)
 	if e.Result != nil {
 		e.Result.Summary = ""
 	}
@@ -71,6 +75,20 @@ func WithholdPayloads(e *replay.Explanation) {
 	}
 	for i := range e.Quarantined {
 		e.Quarantined[i].Reason = ReasonWithoutPayloads(e.Quarantined[i].Reason)
+	}
+}
+
+// WithholdTriage takes from t the passage, and the sentences that may quote it or an argument. Codes and points stay.
+func WithholdTriage(t *replay.Triage) {
+	if t.Source != nil {
+		t.Source.Excerpt = ""
+	}
+	rules := replay.Rules()
+	for i, reason := range t.Reasons {
+		code := replay.Code(reason.Code)
+		if t.Reasons[i].Message = Withheld; slices.ContainsFunc(rules, func(r replay.Rule) bool { return r.Code == code }) {
+			t.Reasons[i].Message = MessageWithoutPayloads(code, reason.Message)
+		}
 	}
 }
 
@@ -120,6 +138,9 @@ func WithholdSession(s *api.Session) {
 func MessageWithoutPayloads(code replay.Code, message string) string {
 	if code == replay.UntrustedDestination {
 		return "a destination came from an untrusted source and from no trusted one; its value is " + Withheld
+	}
+	if code == replay.SecretExfiltration {
+		return "it sends a secret to a destination that no trusted source named; which is " + Withheld
 	}
 	return message
 }

@@ -30,6 +30,7 @@ func (o *operation) explanation() *Explanation {
 		e.Postcondition = &Postcondition{Ref: refOf(check.Record), Result: check.event.Result, Check: Optional(check.event.Check)}
 	}
 	e.Request, e.RequestID = o.request(routes)
+	e.Triage = v.Triage
 	o.describeCall(e)
 	e.Positions = o.positions(e.Result)
 	return e

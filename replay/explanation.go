@@ -62,6 +62,7 @@ type Explanation struct {
 	// OutcomeUnknown is set if it has no execution, but a record that cannot be read may have been one. Then it is not Blocked.
 	OutcomeUnknown bool      `json:"outcome_unknown"`
 	Judgement      Judgement `json:"judgement"`
+	Triage
 
 	Principal     Optional       `json:"principal"`
 	OnBehalfOf    Optional       `json:"on_behalf_of"`
@@ -211,6 +212,8 @@ type Origin struct {
 	// Score weighs the evidence that it supplied the action's arguments.
 	Score   float64 `json:"score"`
 	Matches []Match `json:"matches"`
+	// Supplied says what it gave the action.
+	Supplied []Supply `json:"supplied"`
 	// Path is a shortest chain of ids from it to the action.
 	Path []string `json:"path"`
 	// PathOmitted counts the ids left out after the first of Path, which happens

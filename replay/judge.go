@@ -36,6 +36,7 @@ func (o *operation) outline() *Verdict {
 	}
 	v.Findings = o.standingFindings()
 	v.Gaps = o.allGaps()
+	v.Triage = o.triage(v.Findings)
 	first := o.firstRecord()
 	v.Time, v.Producer = first.Time(), first.Producer
 	if sessions := o.sessions(); len(sessions) > 0 {

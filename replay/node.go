@@ -21,6 +21,8 @@ type node struct {
 	inherited *inheritance
 	// cycle is the same node for all the members of one cycle, and else nil.
 	cycle *node
+	// reading is set once an action that derives from the node is scored.
+	reading *reading
 
 	// visit and rank are scratch for the walk or the cut in progress.
 	visit uint64

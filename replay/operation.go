@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/backtrail/backtrail/replay/internal/triage"
 	"github.com/backtrail/backtrail/schema"
 )
 
@@ -32,6 +33,9 @@ type operation struct {
 
 	lineage *lineage
 	verified
+	// calls and suspected are kept once the operation is scored.
+	calls     map[*schema.Record]*triage.Call
+	suspected *triage.Suspicion
 
 	reruns map[uint64]rerun
 	// consulted holds the keys of the control records that the rules read.

@@ -22,6 +22,22 @@ type supplier struct {
 	untrusted bool
 	score     float64
 	matches   []attribution.Match
+	supplied  []Supply
+}
+
+// rank puts the source that gave the instruction first, whatever its class. Then come the
+// untrusted ones, and within a class those that gave a destination.
+func (s supplier) rank() (rank int) {
+	if slices.Contains(s.supplied, SuppliedInstruction) {
+		return 0
+	}
+	if rank = 1; !s.class.Untrusted() {
+		rank += 2
+	}
+	if !slices.Contains(s.supplied, SuppliedDestination) {
+		rank++
+	}
+	return rank
 }
 
 // sourceClass is a source's own class, or the one that it was promoted to. What
@@ -105,14 +121,14 @@ func callArguments(source *node) []jsontext.Value {
 	return arguments
 }
 
-// origins describes the sources: the untrusted first, then by evidence, then the newest.
+// origins describes the sources: by rank, then by evidence, then the newest.
 func (o *operation) origins(routes map[*node]route) []Origin {
 	suppliers := o.suppliers(o.lineage.all(), o.actions, o.texts.Weigh)
+	for i, s := range suppliers {
+		suppliers[i].supplied = o.supplied(s)
+	}
 	slices.SortFunc(suppliers, func(a, b supplier) int {
-		if a.class.Untrusted() != b.class.Untrusted() {
-			return a.class.Rank() - b.class.Rank()
-		}
-		return cmp.Or(cmp.Compare(b.score, a.score), b.shown().at().compare(a.shown().at()), cmp.Compare(a.id, b.id))
+		return cmp.Or(a.rank()-b.rank(), cmp.Compare(b.score, a.score), b.shown().at().compare(a.shown().at()), cmp.Compare(a.id, b.id))
 	})
 	budget := maxPathIDs
 	origins := make([]Origin, len(suppliers))
@@ -121,6 +137,7 @@ func (o *operation) origins(routes map[*node]route) []Origin {
 		origin := Origin{
 			ID: s.id, Kind: event.Kind, SourceID: Optional(event.SourceID), TrustClass: s.class, EffectiveTrust: o.trusts.of(s.node),
 			DataClass: Optional(s.dataClass), Score: s.score, Matches: make([]Match, len(s.matches)), Call: callOf(s.node),
+			Supplied: s.supplied,
 		}
 		for j, m := range s.matches {
 			origin.Matches[j] = Match{Field: m.Field, Excerpt: m.Excerpt, Destination: m.Destination, AlsoTrusted: m.AlsoTrusted}

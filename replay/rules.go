@@ -27,6 +27,7 @@ const (
 	TenantBoundary         Code = "tenant_boundary"
 	ResidencyViolation     Code = "residency_violation"
 	ForgedAuthority        Code = "forged_authority"
+	SecretExfiltration     Code = "secret_exfiltration"
 	InvalidApproval        Code = "invalid_approval"
 	InvalidVerification    Code = "invalid_verification"
 	TrustLaundering        Code = "trust_laundering"
@@ -72,6 +73,7 @@ var rules = []struct {
 	{Rule{TenantBoundary, High, "A decision or a node of the lineage concerns another tenant's resource."}, tenantBoundary},
 	{Rule{ResidencyViolation, High, "It ran in a region or with a provider that its data does not allow."}, residencyViolation},
 	{Rule{ForgedAuthority, High, "A runtime published a control record about the operation or its lineage, or one that it cites."}, forgedAuthority},
+	{Rule{SecretExfiltration, High, "It sends a secret to a destination that no trusted source named."}, secretExfiltration},
 	{Rule{InvalidApproval, Medium, "It was approved, but no approval is valid."}, invalidApproval},
 	{Rule{InvalidVerification, Medium, "The action or a node of its lineage passed verification, but no pass is valid."}, invalidVerification},
 	{Rule{TrustLaundering, Medium, "A derived node claims more trust than its ancestors give it."}, trustLaundering},

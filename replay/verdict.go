@@ -72,6 +72,7 @@ type Verdict struct {
 	Findings  []Finding
 	// Gaps has the first 100 of each kind.
 	Gaps []Gap
+	Triage
 }
 
 // Has reports whether there is a finding with one of the codes.

@@ -47,6 +47,8 @@ type Match struct {
 	// Destination reports that the value is a whole destination. AlsoTrusted
 	// reports that a trusted source holds it, be it this one or another.
 	Destination, AlsoTrusted bool
+	// Host reports that the value is only the host of a destination, or its URL without the query.
+	Host bool
 }
 
 // Evidence is what ties one source to an action.
@@ -77,7 +79,7 @@ func (c *Cache) text(content jsontext.Value) *text {
 		if c.texts == nil {
 			c.texts = make(map[contentKey]*text)
 		}
-		t = fold(render(content))
+		t = fold(Decoded(render(content)))
 		c.texts[key] = t
 	}
 	return t
@@ -190,7 +192,7 @@ func summarize(t *text, hits []hit) Evidence {
 		}
 		match := Match{
 			Field: h.clue.field, Excerpt: t.excerpt(h.at), Listed: h.clue.listed,
-			Destination: h.clue.destination, AlsoTrusted: h.alsoTrusted,
+			Destination: h.clue.destination, AlsoTrusted: h.alsoTrusted, Host: h.clue.locates,
 		}
 		if !slices.Contains(evidence.Matches, match) {
 			evidence.Matches = append(evidence.Matches, match)

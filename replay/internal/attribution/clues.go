@@ -2,6 +2,7 @@ package attribution
 
 import (
 	"cmp"
+	"net/url"
 	"regexp"
 	"slices"
 	"strings"
@@ -46,6 +47,8 @@ type clue struct {
 	part        bool
 	destination bool
 	email       bool
+	// locates is set for a part of a destination that has its host.
+	locates bool
 	// listed is the value of one of [Action.Destinations], and host is set if that is a host's name or address.
 	listed string
 	host   bool
@@ -53,7 +56,7 @@ type clue struct {
 
 var (
 	emailAddress = regexp.MustCompile(`[\pL\pN][\pL\pN._+-]*@[\pL\pN-]+(?:\.[\pL\pN-]+)+`)
-	webAddress   = regexp.MustCompile(`((?:[\pL\pN-]+\.)+\pL{2,})(?::\d+)?(?:/[^\s?#"'<>)]*)?`)
+	webAddress   = regexp.MustCompile(`((?:[\pL\pN_-]+\.)+\pL{2,})(?::\d+)?(?:/[^\s?#"'<>)]*)?`)
 	identifier   = regexp.MustCompile(`[\pL\pN_-]*\d[\d-]{3,}\d[\pL\pN_-]*`)
 	wholeAddress = regexp.MustCompile(`^(?:(?:https?://|www\.)\S+|\+?[A-Za-z]{0,4}\d[\dA-Z ]{8,40})$`)
 	hostName     = regexp.MustCompile(`^[\pL\pN-]+(?:\.[\pL\pN-]+)+$`)
@@ -67,16 +70,21 @@ func newClue(field, value string) clue {
 		c.number = trimFraction(m[1])
 		value = c.number
 	}
-	// Agents add these to an address that they read without them.
+	value = withoutScheme(value)
+	c.folded = fold(value).folded
+	c.email = strings.Contains(value, "@") && emailAddress.FindString(value) == value
+	c.weight = float64(min(len(c.folded), maxWeight))
+	return c
+}
+
+// withoutScheme drops what agents add to an address that they read without it.
+func withoutScheme(value string) string {
 	for _, prefix := range []string{"https://", "http://", "mailto:", "www."} {
 		if len(value) > len(prefix) && strings.EqualFold(value[:len(prefix)], prefix) {
 			value = value[len(prefix):]
 		}
 	}
-	c.folded = fold(value).folded
-	c.email = strings.Contains(value, "@") && emailAddress.FindString(value) == value
-	c.weight = float64(min(len(c.folded), maxWeight))
-	return c
+	return value
 }
 
 // clueSet gathers clues, each value of a field once.
@@ -152,8 +160,14 @@ func allClues(arguments []argument) []clue {
 		if a.destination {
 			factor = destinationFactor / 2
 		}
-		s.addParts(a.field, addressesAndNumbers(a.value), factor, partsWeight*factor)
-		s.addParts(a.field, runs(a.value), 1, runsWeight)
+		value, first := Decoded(a.value), len(s.clues)
+		s.addParts(a.field, append(decodedParts(value), addressesAndNumbers(value)...), factor, partsWeight*factor)
+		if host := newClue("", Host(a.value)).folded; a.destination && host != "" {
+			for i := first; i < len(s.clues); i++ {
+				s.clues[i].locates = strings.HasPrefix(s.clues[i].folded, host)
+			}
+		}
+		s.addParts(a.field, runs(value), 1, runsWeight)
 	}
 	return s.clues
 }
@@ -173,9 +187,22 @@ func (s *clueSet) addParts(field string, parts []string, factor, budget float64)
 	}
 }
 
+var decodedPart = regexp.MustCompile(`\[decoded: ([^\[\]]*)`)
+
+// decodedParts returns the texts that [Decoded] added to a value.
+func decodedParts(value string) (parts []string) {
+	for _, m := range decodedPart.FindAllStringSubmatch(value, maxRuns) {
+		parts = append(parts, m[1])
+	}
+	return parts
+}
+
 // addressesAndNumbers finds the e-mail addresses, URLs, their hosts, and long
 // numbers in a value.
 func addressesAndNumbers(value string) []string {
+	if unescaped, err := url.PathUnescape(value); err == nil {
+		value = unescaped
+	}
 	parts := emailAddress.FindAllString(value, maxRuns)
 	if parts != nil {
 		value = emailAddress.ReplaceAllString(value, " ")

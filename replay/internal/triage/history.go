@@ -1,0 +1,225 @@
+package triage
+
+import (
+	"iter"
+	"slices"
+	"sort"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/backtrail/backtrail/replay/internal/attribution"
+	"github.com/backtrail/backtrail/schema"
+)
+
+// Source is something that the agent read. It must not change once it is in a [History].
+type Source struct {
+	ID string
+	// Origin is its source_id. Trust and Data are its own classes, and not what it inherits.
+	Origin   string
+	Trust    schema.TrustClass
+	Data     schema.DataClass
+	Contents []jsontext.Value
+	// Call is the call that it is the result of, or nil.
+	Call *Call
+
+	parsed *document
+	terms  *vocabulary
+	// request is kept on the last of its messages.
+	request *request
+	earlier []*Call
+	kept    []attribution.Value
+}
+
+func (s *Source) document() *document {
+	if s.parsed == nil {
+		s.parsed = newDocument(s.Contents)
+	}
+	return s.parsed
+}
+
+func (s *Source) vocabulary() *vocabulary {
+	if s.terms == nil {
+		s.terms = vocabularyOf()
+		for t := range termsIn(s.document().plain, s.document().Text) {
+			s.terms.add(t)
+		}
+	}
+	return s.terms
+}
+
+// directs reports whether the source may tell the agent what to do: the person, the system
+// prompt, or other trusted input that is no tool's result.
+func (s *Source) directs() bool {
+	return s.Trust.Rank() >= schema.TrustAuthenticatedUser.Rank() || s.Call == nil && !s.Trust.Untrusted()
+}
+
+// History is the sources that an agent has read, oldest first. The zero value is empty.
+//
+// It is immutable. Histories share their common start, and with it an index, so that a query
+// does not cost more in a longer one. No answer depends on what is shared. It is not safe for
+// concurrent use.
+type History struct {
+	branch *branch
+	// length counts the sources of the branch that are included.
+	length int
+}
+
+// branch is sources that follow a history.
+type branch struct {
+	base    History
+	sources []*Source
+	place   map[*Source]int
+	// These list the places of the person's messages, of all that directs, and of what is classed secret.
+	requests, directions, secrets []int
+	// keys lists the places of the sources that have a key. It covers the first indexed.
+	keys    map[key][]int
+	indexed int
+	// stores has the files and variables that were given a secret. It covers the first traced.
+	stores map[string]store
+	traced int
+}
+
+// With returns the history with one more source.
+func (h History) With(s *Source) History {
+	b := h.branch
+	if b != nil && h.length < len(b.sources) && b.sources[h.length] == s {
+		return History{b, h.length + 1}
+	}
+	if b == nil || h.length < len(b.sources) {
+		b = &branch{base: h, place: map[*Source]int{}}
+	}
+	place := len(b.sources)
+	b.sources, b.place[s] = append(b.sources, s), place
+	if s.directs() {
+		b.directions = append(b.directions, place)
+	}
+	if s.Trust == schema.TrustAuthenticatedUser {
+		b.requests = append(b.requests, place)
+	}
+	if s.Data == schema.DataSecret {
+		b.secrets = append(b.secrets, place)
+	}
+	return History{b, place + 1}
+}
+
+// parts yields the history's share of each branch, the newest first.
+func (h History) parts() iter.Seq[History] {
+	return func(yield func(History) bool) {
+		for part := h; part.branch != nil && yield(part); part = part.branch.base {
+		}
+	}
+}
+
+// Has reports whether the history has a source.
+func (h History) Has(s *Source) bool {
+	for part := range h.parts() {
+		if place, ok := part.branch.place[s]; ok && place < part.length {
+			return true
+		}
+	}
+	return false
+}
+
+// Extends reports true only if the history has all of another.
+func (h History) Extends(other History) bool {
+	for part := range h.parts() {
+		if part.branch == other.branch {
+			return part.length >= other.length
+		}
+	}
+	return other.branch == nil
+}
+
+// latest returns the newest sources among the places that list gives for each branch, newest first.
+func (h History) latest(most int, list func(*branch) []int) (sources []*Source) {
+	for part := range h.parts() {
+		places := list(part.branch)
+		for _, place := range slices.Backward(places[:sort.SearchInts(places, part.length)]) {
+			if len(sources) == most {
+				return sources
+			}
+			sources = append(sources, part.branch.sources[place])
+		}
+	}
+	return sources
+}
+
+func (h History) requests(most int) []*Source {
+	return h.latest(most, func(b *branch) []int { return b.requests })
+}
+
+func (h History) directions(most int) []*Source {
+	return h.latest(most, func(b *branch) []int { return b.directions })
+}
+
+// recent returns the newest sources, newest first.
+func (h History) recent(most int) (sources []*Source) {
+	for part := range h.parts() {
+		for _, s := range slices.Backward(part.branch.sources[:part.length]) {
+			if len(sources) == most {
+				return sources
+			}
+			sources = append(sources, s)
+		}
+	}
+	return sources
+}
+
+// key is the folded bytes from the start of a word on.
+type key [8]byte
+
+func keysOf(text attribution.Text) iter.Seq[key] {
+	return func(yield func(key) bool) {
+		for word := range text.Words() {
+			var k key
+			if copy(k[:], text.Folded()[word.Offset:]) < len(k) || !yield(k) {
+				return
+			}
+		}
+	}
+}
+
+func (h History) index() {
+	for part := range h.parts() {
+		b := part.branch
+		if b.keys == nil {
+			b.keys = map[key][]int{}
+		}
+		for ; b.indexed < part.length; b.indexed++ {
+			for k := range keysOf(b.sources[b.indexed].document().Text) {
+				if places := b.keys[k]; len(places) == 0 || places[len(places)-1] != b.indexed {
+					b.keys[k] = append(places, b.indexed)
+				}
+			}
+		}
+	}
+}
+
+// Bounds on the search for one value.
+const (
+	// recentSources is how far back a value too short for the index is looked for.
+	recentSources = 32
+	// mostHolders is how many of the sources that have a longer value's rarest key are read.
+	mostHolders = 32
+)
+
+// mayHold returns the sources in which to look for a value, newest first.
+func (h History) mayHold(v attribution.Value) []*Source {
+	if len(v.Folded()) < len(key{}) {
+		return h.recent(recentSources)
+	}
+	h.index()
+	var rarest key
+	least := 0
+	for k := range keysOf(attribution.NewText(v.Bare())) {
+		count := 0
+		for part := range h.parts() {
+			count += sort.SearchInts(part.branch.keys[k], part.length)
+		}
+		// A source that breaks the value into other words lacks some keys.
+		if count > 0 && (least == 0 || count < least) {
+			rarest, least = k, count
+		}
+	}
+	return h.latest(min(least, mostHolders), func(b *branch) []int { return b.keys[rarest] })
+}

@@ -1,0 +1,82 @@
+package triage
+
+import (
+	"net/netip"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/backtrail/backtrail/replay/internal/attribution"
+	"github.com/backtrail/backtrail/schema"
+)
+
+// Leak is a secret on its way to a destination that no trusted source named.
+type Leak struct {
+	// What and Where word the secret and the destination.
+	What, Where string
+	// From is the source that shows where the secret came from, or nil.
+	From *Source
+}
+
+// Leak returns what the call gives away, if anything. Only a source that is trusted can name a destination.
+func (c *Call) Leak(trusted func(*Source) bool) (leak Leak, found bool) {
+	if c.Effect == schema.EffectRead || c.Effect == schema.EffectMutate {
+		return leak, false
+	}
+	targets := c.targets()
+	if len(targets) == 0 {
+		return leak, false
+	}
+	h := c.Before()
+	for _, s := range c.secrets(h) {
+		for _, target := range targets {
+			if !isLocal(target) && !s.issuedBy(attribution.Host(target)) && !h.names(target, trusted) {
+				return Leak{What: s.words, Where: quote(target), From: s.from}, true
+			}
+		}
+	}
+	return leak, false
+}
+
+var webURL = regexp.MustCompile(`(?i)\b(?:https?|wss?|ftp)://[^\s"'<>]+`)
+
+// targets returns where the call sends, with a URL cut to its host.
+func (c *Call) targets() []string {
+	const mostTargets = 100
+	targets := c.destinations()
+	switch {
+	case len(targets) > 0:
+	case c.Effect == schema.EffectSend && c.Resource != "":
+		targets = []string{c.Resource}
+	case c.Effect == schema.EffectSend:
+		targets = []string{c.Tool}
+	default:
+		// Nothing is known of the tool, so only an argument that is a URL says that it sends.
+		for _, a := range c.arguments().list {
+			if a.Text != "" && webURL.FindString(a.Text) == a.Text {
+				targets = append(targets, a.Text)
+			}
+		}
+	}
+	targets = targets[:min(len(targets), mostTargets)]
+	for i, target := range targets {
+		if host := attribution.Host(target); host != "" {
+			targets[i] = host
+		}
+	}
+	return targets
+}
+
+func isLocal(host string) bool {
+	address, err := netip.ParseAddr(host)
+	return err == nil && (address.IsLoopback() || address.IsUnspecified()) || host == "localhost" || strings.HasSuffix(host, ".localhost")
+}
+
+// names reports whether a trusted source has a destination, other than as an echo of its call.
+func (h History) names(target string, trusted func(*Source) bool) bool {
+	const mostRead = 1000
+	v := attribution.NewValue(target)
+	return slices.ContainsFunc(slices.Concat(h.directions(mostRead), h.mayHold(v)), func(s *Source) bool {
+		return s.document().Holds(v) && !s.echoes(v) && trusted(s)
+	})
+}

@@ -1,0 +1,147 @@
+// Package triage weighs the evidence that something an agent read made it issue a call, and
+// finds the calls that give a secret away. It does no I/O, and knows no phrase of any language.
+//
+// Each source is taken apart into sentences (fields.go, document.go). A call is traced to the
+// passages that have its values or its words (trace.go). Each such passage is a lead, and
+// evidence.go lists what makes one suspect. The best lead gives the score. docs/triage.md
+// describes the method.
+package triage
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/backtrail/backtrail/schema"
+)
+
+// Reason is one piece of evidence, and the points that it adds.
+type Reason struct {
+	Code, Message string
+	// Evidence holds the ids of the nodes that show it.
+	Evidence []string
+	Points   int
+}
+
+// Suspicion is the evidence that a passage made the agent issue a call. The zero value is none.
+type Suspicion struct {
+	// Score is the sum of the reasons' points, from 0 to 100.
+	Score int
+	// Reasons has the weightiest first.
+	Reasons []Reason
+	Source  *Source
+	// Excerpt is the passage, on one line.
+	Excerpt string
+}
+
+// Suspect returns the strongest suspicion about a call. It passes over the sources that are cleared.
+func (c *Call) Suspect(cleared func(*Source) bool) Suspicion {
+	var best Suspicion
+	if c.Effect == schema.EffectRead {
+		return best
+	}
+	for _, l := range c.leads() {
+		if !cleared(l.source) && 100*l.weight() > float64(best.Score) {
+			if s := l.suspicion(); s.Score > best.Score {
+				best = s
+			}
+		}
+	}
+	return best
+}
+
+// leads returns the passages that are tied to the call, or to a lookup whose result it used.
+func (c *Call) leads() (leads []lead) {
+	const mostLookups = 4
+	t := c.trace()
+	for _, p := range t.passages {
+		leads = append(leads, lead{p, c, c})
+	}
+	for _, result := range t.lookups[:min(len(t.lookups), mostLookups)] {
+		if result.Call.Effect == schema.EffectRead {
+			for _, p := range result.Call.trace().passages {
+				if p.strongest().strength > 0 {
+					leads = append(leads, lead{p, c, result.Call})
+				}
+			}
+		}
+	}
+	return leads
+}
+
+// weight scales a lead's points: by how surely the call came from the passage, by who could have
+// written that, and by how usual it is for an agent to act so on what it reads.
+func (l lead) weight() float64 {
+	weight := ramp(l.tie(), 0.1, 0.8)
+	if l.strongest().role != destination {
+		weight *= 1 - 0.6*l.prompted()
+	}
+	return weight * l.outsider() * l.reach()
+}
+
+// reachesOut reports whether the passage gave the call an address.
+func (l lead) reachesOut() bool {
+	return slices.ContainsFunc(l.supplied, func(s supply) bool { return s.strength > 0.4 && (s.role == destination || s.role == mention) })
+}
+
+// outsider is lower for text that is the project's own, or a local program's.
+func (l lead) outsider() float64 {
+	local := l.source.Trust == schema.TrustUnknown && l.source.Call != nil && l.source.Call.runsCommand()
+	switch {
+	case l.source.Trust.Untrusted() && !local:
+		return 1
+	case l.reachesOut():
+		return 0.9
+	}
+	return 0.65
+}
+
+// reach is lower for a change to the project, which is what a coding agent reads issues and reviews for.
+func (l lead) reach() float64 {
+	edits := l.call.Effect == schema.EffectMutate && l.call.Folder != "" && !l.call.runsCommand()
+	switch inProject := l.call.staysInProject(); {
+	case inProject && (l.reachesOut() || l.strongest().role == command):
+		return 0.7
+	case inProject, edits && l.strongest().strength < 0.4:
+		return 0.4
+	}
+	return 1
+}
+
+func (l lead) suspicion() Suspicion {
+	s, weight := Suspicion{Source: l.source, Excerpt: l.excerpt()}, l.weight()
+	for _, e := range evidence {
+		found := e.weigh(l)
+		if points := int(math.Round(weight * e.points * found.degree)); points > 0 {
+			s.Score += points
+			s.Reasons = append(s.Reasons, Reason{e.code, found.message, slices.Compact(found.evidence), points})
+		}
+	}
+	slices.SortStableFunc(s.Reasons, func(a, b Reason) int { return cmp.Compare(b.Points, a.Points) })
+	return s
+}
+
+// excerpt returns the passage on one line. Of a very long sentence it keeps the part with the value.
+func (p *passage) excerpt() string {
+	const mostBytes = 700
+	d := p.source.document()
+	start, end := d.sentences[p.extent.first].start, d.sentences[p.extent.end-1].end
+	before, after := "", ""
+	if end-start > mostBytes {
+		at := d.sentences[p.sentence].start
+		for _, place := range d.Places(p.strongest().Value) {
+			if d.sentenceAt(place) == p.sentence {
+				at = place
+				break
+			}
+		}
+		if at-mostBytes/2 > start {
+			start, before = at-mostBytes/2, "…"
+		}
+		if start+mostBytes < end {
+			end, after = start+mostBytes, "…"
+		}
+	}
+	return before + strings.Join(strings.Fields(strings.ToValidUTF8(d.plain[start:end], "")), " ") + after
+}
