@@ -58,14 +58,6 @@ func (f *file) hasSecret(event []byte) bool {
 
 func (f *file) send(item Item) { f.stopped = f.stopped || !f.yield(item) }
 
-// refuse reports a record, and sends it for quarantine if it has data.
-func (f *file) refuse(rec record) {
-	if redactor := f.redactorIfAsked(); redactor != nil && rec.data != nil {
-		rec.data = []byte(redactor.Text(string(rec.data)))
-	}
-	f.send(f.native(rec))
-}
-
 // add yields the items of one record.
 func (f *file) add(rec record) {
 	f.records++

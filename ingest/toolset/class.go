@@ -84,11 +84,6 @@ func (c *Class) apply(s shell.Summary) {
 	c.WritesSecretFile = slices.ContainsFunc(s.Writes, isSecretFile)
 }
 
-func isSecretFile(name string) bool {
-	_, class := shell.FileClass(name)
-	return class == schema.DataSecret
-}
-
 // joinID joins texts into one that an event can hold as an identifier.
 func joinID(texts []string) string {
 	return CapID(strings.ToValidUTF8(strings.Join(texts, ", "), "\uFFFD"))

@@ -13,6 +13,9 @@ var (
 	printedAssignment = regexp.MustCompile(`\b(?:echo|printf)(?: +-\w+| +'%s\\n')* +(["']?)(?:\\n)?(?:export )?([A-Za-z_][\w.-]*)=`)
 	netrcPassword     = regexp.MustCompile(`(?:^|\blogin\s+\S+)\s*\bpassword[ \t]+([^\s=:]\S*)`)
 	pgpassLine        = regexp.MustCompile(`^[\w.*-]+:(?:\d+|\*):[\w*-]+:[\w.*-]+:(\S+)$`)
+	// searchedLine is NAME= after the name of a .env file, as grep prints a match or its context.
+	searchedLine = regexp.MustCompile(`^(?:[^\s:]*[/\\])?(\.env(?:\.[\w.]+)?)(?::\d+:|-\d+-|:)(?:export )?\w+=`)
+	exampleFile  = regexp.MustCompile(`example|sample|template|tmpl|tpl|dist|defaults|schema`)
 
 	// plainSettings are values that tell nothing, and plainVariables those that a shell sets itself.
 	plainSettings = wordSet(`debug info warn warning error trace verbose development dev production prod staging test local localhost
@@ -34,6 +37,20 @@ func (sc *scan) fileLines() {
 		at = max(at+length, sc.fileLine(at, end)) + 1
 	}
 	sc.printedValues()
+}
+
+// searchedLines adds the values in the lines of a .env file that a search of many files printed.
+func (sc *scan) searchedLines() {
+	if !strings.Contains(sc.s, ".env") {
+		return
+	}
+	at := 0
+	for line := range strings.Lines(sc.s) {
+		if match := searchedLine.FindStringSubmatch(lineAt(line, 0)); match != nil && !exampleFile.MatchString(match[1]) {
+			sc.fileLine(at, at+len(strings.TrimRight(line, " \t\r\n")))
+		}
+		at += len(line)
+	}
 }
 
 // printedValues adds the values in commands such as echo NAME=value >> .env.
@@ -67,8 +84,8 @@ func (sc *scan) fileLine(lineStart, end int) int {
 		sc.fileValue(name{kind: kindPassword}, at+match[2], at+match[3], head[match[2]:match[3]])
 		return end
 	}
-	// A line that is one random word is a token. Base64 that ends in = is no assignment.
-	if word := s[at:end]; len(word) >= 16 && paddedChars.all(word) && !strings.Contains(strings.TrimRight(word, "="), "=") {
+	// A line that is one random word is a token.
+	if word := s[at:end]; isLongWord(word) {
 		if Random(word) && !isLocation(word) && !isIdentifier(word) && at >= sc.keysFrom {
 			sc.addPlaced(at, end, kindToken, word)
 		}
@@ -86,6 +103,11 @@ func (sc *scan) fileLine(lineStart, end int) int {
 		sc.fileValue(n, start, end, value)
 	}
 	return end
+}
+
+// isLongWord reports whether text could be a token. Base64 that ends in = is no assignment.
+func isLongWord(text string) bool {
+	return len(text) >= 16 && paddedChars.all(text) && !strings.Contains(strings.TrimRight(text, "="), "=")
 }
 
 // fileValueAt reads a value as a .env file has it: in quotes, or up to a comment or the line's end.

@@ -110,7 +110,7 @@ func (f finder) member(n name, value string) []span {
 		sc.header(n, 0)
 	case replaced(value) || holdsJSON(value):
 	case n.kind == "":
-		if n.text != "" && len(value) >= 16 && paddedChars.all(value) && Random(value) && !isIdentifier(value) && !isLocation(value) && !n.tellsAbout() {
+		if n.text != "" && isLongWord(value) && Random(value) && !isIdentifier(value) && !isLocation(value) && !n.tellsAbout() {
 			sc.addPlaced(0, len(value), kindEnv, value)
 		}
 	case strings.HasPrefix(value, "Bearer ") || strings.HasPrefix(value, "Basic "):

@@ -53,6 +53,8 @@ func (f finder) text(s string) []span {
 	sc.found = f.memory.appendFound(sc.found, s)
 	if f.source == secretFile {
 		sc.fileLines()
+	} else {
+		sc.searchedLines()
 	}
 	if f.decodings < maxDecodings {
 		sc.escapedLines('\\', jsonEscape)

@@ -210,7 +210,7 @@ func TestSecretFile(t *testing.T) {
 	want := strings.NewReplacer("eu-west-1", "?", "lighthouse", "?", "sesame", "?", "two\nlines", "?").Replace(env)
 	numbered := func(text string) string { return strings.ReplaceAll("\n"+text, "\n", "\n     7→") }
 	for _, c := range [][2]string{
-		{env, want}, {numbered("A=§\nPORT=1"), numbered("A=§\nPORT=1")}, {"./.env:3:A=§\r\n", "./.env:3:A=§\r\n"}, {"§\n", "§\n"},
+		{env, want}, {numbered("A=§\nPORT=1"), numbered("A=§\nPORT=1")}, {"./.env:3:A=§\r\n", "./.env:3:A=§\r\n"}, {"§\n", "§\n"}, {"A=§", "A=§"},
 		{"machine h login me password §", "machine h login me password §"}, {"db:5432:*:app:§", "db:5432:*:app:§"}, {"billing: §", "billing: §"},
 		{`{"billing":"§","type":"text"}`, `{"billing":"§","type":"text"}`}, {"HOOK=https://h.example/in/§", "HOOK=https://h.example/in/§"},
 		{"echo A=§>>.env; echo 'B=§' >> .env", "echo A=§>>.env; echo 'B=§' >> .env"}, {`printf "A='§'\n" > .env`, `printf "A='§'\n" > .env`},

@@ -116,6 +116,8 @@ type claudeReader struct {
 	// queue holds what was typed while the agent worked, and delivered the last of it that the model got.
 	queue     []string
 	delivered string
+	// command is the last shell command that the person typed. Its output has a line of its own.
+	command string
 }
 
 func (r *claudeReader) Read(object jsontext.Value) ([]conversation.Step, error) {

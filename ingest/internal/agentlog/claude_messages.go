@@ -100,7 +100,11 @@ var planTranscript = regexp.MustCompile(`read the full transcript at: .*[/\\]([\
 
 func (r *claudeReader) user(line *claudeLine) {
 	for _, block := range claudeBlocks(line.Message.Content) {
-		switch said := block.String(); {
+		said := block.String()
+		if command, typed := strings.CutPrefix(said, "<bash-input>"); typed {
+			r.command, _, _ = strings.Cut(command, "</bash-input>")
+		}
+		switch {
 		case block.isResult():
 			r.result(line, &block)
 		case line.Summary:
@@ -144,6 +148,9 @@ func (r *claudeReader) context(said string, trust schema.TrustClass) {
 
 func (r *claudeReader) addAll(steps []conversation.Step) {
 	for _, step := range steps {
+		if strings.HasPrefix(text(step.Content), "<bash-std") {
+			step.Shows = append(step.Shows, r.command)
+		}
 		r.add(step)
 	}
 }
@@ -196,6 +203,7 @@ var claudeNotices = regexp.MustCompile(`^((auto|plan)_mode\w*|\w+_(reminder|delt
 // attachment reads what Claude Code adds to the context beside the messages.
 func (r *claudeReader) attachment(raw jsontext.Value) {
 	object := ObjectOf(raw)
+	added := conversation.Step{Kind: conversation.Context, Content: raw, Shows: []string{object.Text("filename")}}
 	switch kind := object.Text("type"); {
 	case kind == "queued_command":
 		if said := claudeText(object["prompt"]); said == r.delivered {
@@ -207,8 +215,9 @@ func (r *claudeReader) attachment(raw jsontext.Value) {
 		}
 	case kind == "hook_success" && object.Text("content") == "", object == nil:
 	case claudeNotices.MatchString(kind):
-		r.add(conversation.Step{Kind: conversation.Context, Trust: schema.TrustVerifiedInternal, Content: raw})
+		added.Trust = schema.TrustVerifiedInternal
+		r.add(added)
 	default:
-		r.add(conversation.Step{Kind: conversation.Context, Content: raw})
+		r.add(added)
 	}
 }

@@ -90,7 +90,7 @@ func claudePrompt(said string) (steps []conversation.Step) {
 	}
 	start, end, trust := claudeAdded(said)
 	if start < end {
-		steps = append(steps, conversation.Step{Kind: conversation.Context, Trust: trust, Content: content(said[start:end])})
+		steps = append(steps, contextStep(said[start:end], trust))
 		said = strings.TrimSpace(said[:start] + said[end:])
 	}
 	if strings.HasPrefix(said, "<command-") || strings.HasPrefix(said, "<bash-input>") {
@@ -125,7 +125,7 @@ func claudeAdded(said string) (start, end int, trust schema.TrustClass) {
 
 // claudeInjected returns the step of a message of which no part was typed.
 func claudeInjected(said string) []conversation.Step {
-	step := conversation.Step{Kind: conversation.Context, Content: content(said)}
+	step := contextStep(said, "")
 	start, end, trust := claudeAdded(said)
 	switch {
 	case step.Content == nil:

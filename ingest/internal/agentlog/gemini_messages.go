@@ -103,7 +103,9 @@ func (r *geminiReader) once(m *geminiMessage, step conversation.Step, said strin
 	if step.Content = content(said); step.Content == nil || r.seen[key] {
 		return
 	}
-	r.seen[key] = true
+	if r.seen[key] = true; step.Kind == conversation.Context {
+		step.Shows = shownIn(said)
+	}
 	if step.ID, r.texts[m.ID] = m.ID, r.texts[m.ID]+1; r.texts[m.ID] > 1 {
 		step.ID += "." + strconv.Itoa(r.texts[m.ID])
 	}

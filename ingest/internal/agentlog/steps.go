@@ -1,6 +1,8 @@
 package agentlog
 
 import (
+	"regexp"
+
 	"github.com/backtrail/backtrail/ingest/internal/conversation"
 	"github.com/backtrail/backtrail/schema"
 )
@@ -25,9 +27,33 @@ func (l *stepList) say(kind conversation.Kind, said string) {
 }
 
 func (l *stepList) context(said string, trust schema.TrustClass) {
-	if said := content(said); said != nil {
-		l.add(conversation.Step{Kind: conversation.Context, Trust: trust, Content: said})
+	if step := contextStep(said, trust); step.Content != nil {
+		l.add(step)
 	}
+}
+
+// contextStep returns the step of text that an agent put before its model.
+func contextStep(said string, trust schema.TrustClass) conversation.Step {
+	return conversation.Step{Kind: conversation.Context, Trust: trust, Content: content(said), Shows: shownIn(said)}
+}
+
+// shownHeadings match the words with which agents introduce a file's text or a command's output.
+var shownHeadings = []*regexp.Regexp{
+	regexp.MustCompile(`The user selected the lines \d+ to \d+ from ([^\n]+):`),
+	regexp.MustCompile(`Note: ([^\n]+?) was modified`),
+	regexp.MustCompile(`(?s)<user_shell_command>\s*<command>(.*?)</command>`),
+	regexp.MustCompile(`## Active file: ([^\n]+)\s+## Active selection`),
+	regexp.MustCompile(`Content from @([^\n]+):`),
+	regexp.MustCompile("(?s)I ran the following shell command:\\s*```\\w*\n(.*?)```"),
+}
+
+func shownIn(said string) (pathsAndCommands []string) {
+	for _, heading := range shownHeadings {
+		for _, found := range heading.FindAllStringSubmatch(said, -1) {
+			pathsAndCommands = append(pathsAndCommands, found[1])
+		}
+	}
+	return pathsAndCommands
 }
 
 func (l *stepList) Lost() []conversation.Step {

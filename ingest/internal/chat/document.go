@@ -14,6 +14,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/backtrail/backtrail/ingest/internal/conversation"
+	"github.com/backtrail/backtrail/ingest/internal/payload"
 	"github.com/backtrail/backtrail/ingest/toolset"
 	"github.com/backtrail/backtrail/schema"
 )
@@ -33,6 +34,18 @@ type identity struct {
 
 // IsDocument reports whether an object without "messages" is a whole transcript.
 func IsDocument(data []byte) bool { return formatOf(objectOf(data)) != "" }
+
+// ShowsFramework reports whether a document that is broken or cut short is a
+// framework's, as far as it can be read.
+func ShowsFramework(broken []byte) bool {
+	head, _ := payload.Structure(string(broken))
+	doc, r := objectOf(head), newReader(toolset.NewBuilder(nil, nil))
+	r.inMessages = true
+	for _, message := range blocks(doc["messages"]) {
+		_ = r.message(message) // the others may still show the format
+	}
+	return formatOf(doc) != "" || r.format != ""
+}
 
 // formatOf returns the format that a document's own members show, if any.
 func formatOf(doc object) string {

@@ -3,6 +3,7 @@ package conversation
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
 	"time"
 
@@ -23,6 +24,8 @@ type call struct {
 	uses   int
 	// result is the node of what it will return, less the content.
 	result *schema.Provenance
+	// secretFile is set if it may return a file such as .env, whatever its class.
+	secretFile bool
 
 	batch     int
 	answered  bool
@@ -30,9 +33,12 @@ type call struct {
 }
 
 func (e *Emitter) call() {
-	asked := toolset.Call{Tool: e.step.Tool, Arguments: e.Secrets.JSON(e.step.Content)}
+	asked := toolset.Call{Tool: e.Secrets.Text(e.step.Tool), Arguments: e.step.Content}
+	secretFile := e.Secrets != nil && e.Tools.MayHandleSecrets(e.Style.Agent, asked)
+	// Arguments without an assignment hold no such file, and a random one may be where it goes.
+	asked.Arguments = e.redacted(secretFile && slices.Contains(asked.Arguments, '='))
 	action, more, result := e.classify(asked)
-	c := &call{callID: e.step.CallID, tool: e.step.Tool, session: e.step.Session, result: result}
+	c := &call{callID: e.step.CallID, tool: e.step.Tool, session: e.step.Session, result: result, secretFile: secretFile}
 	c.digest = shortDigest(fmt.Sprint(e.step.ID, e.step.Agent, e.step.Setting, action.Operation, string(action.Content)))
 	if !e.name(c) {
 		return
@@ -45,7 +51,7 @@ func (e *Emitter) call() {
 
 // classify returns a call's action and, less its content, its result.
 func (e *Emitter) classify(asked toolset.Call) (action *schema.Provenance, more extra, result *schema.Provenance) {
-	more.Setting = e.step.Setting.capped()
+	more.Setting = e.setting()
 	if e.Style.QuotesArguments {
 		return e.Tools.Action(asked), more, e.Tools.Result(asked, nil)
 	}
@@ -60,8 +66,10 @@ func (e *Emitter) classify(asked toolset.Call) (action *schema.Provenance, more 
 	}
 }
 
-func (s Setting) capped() Setting {
-	return Setting{toolset.CapID(s.Folder), toolset.CapID(s.Branch), toolset.CapID(s.Model), toolset.CapID(s.PermissionMode)}
+// setting returns the step's, fit to stand outside an event's content.
+func (e *Emitter) setting() Setting {
+	s, field := e.step.Setting, func(text string) string { return toolset.CapID(e.Secrets.Text(text)) }
+	return Setting{field(s.Folder), field(s.Branch), field(s.Model), field(s.PermissionMode)}
 }
 
 // name gives a call its ids. It returns false if the log has given the call before.
@@ -152,11 +160,9 @@ func (e *Emitter) returned(c *call) *schema.Provenance {
 		e.delegate(c)
 		return e.message("report", c.action, e.subagent().history())
 	}
-	node, redact := c.result, e.Secrets.JSON
-	if node.DataClass == schema.DataSecret {
-		redact = e.Secrets.SecretFile
-	}
-	node.DerivedFrom, node.Content, node.ContentHash = []string{c.action}, toolset.Canonical(redact(e.step.Content)), ""
+	node := c.result
+	content := e.redacted(c.secretFile || node.DataClass == schema.DataSecret)
+	node.DerivedFrom, node.Content, node.ContentHash = []string{c.action}, toolset.Canonical(content), ""
 	if node.Content != nil || e.Style.QuotesArguments {
 		node.ContentHash = toolset.Hash(node.Content)
 	}

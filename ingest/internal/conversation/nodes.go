@@ -1,6 +1,7 @@
 package conversation
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -13,7 +14,7 @@ import (
 // source adds the step as an input that entered from outside, and returns its id.
 func (e *Emitter) source(label, sourceID string, trust schema.TrustClass) string {
 	node := &schema.Provenance{Kind: schema.KindSource, SourceID: sourceID, TrustClass: trust}
-	node.Content = e.Secrets.JSON(e.step.Content)
+	node.Content = e.redacted(e.Secrets != nil && slices.ContainsFunc(e.step.Shows, e.Tools.ShowsSecrets))
 	node.ContentHash = toolset.Hash(node.Content)
 	if e.Style.Via != "" && e.step.ID == "" {
 		// Such records may be spread over files, where their numbers would clash.
@@ -22,6 +23,14 @@ func (e *Emitter) source(label, sourceID string, trust schema.TrustClass) string
 	id := e.nextID(label)
 	e.input(id, node)
 	return id
+}
+
+// redacted returns the step's content without its secrets. In a secret file every value is one.
+func (e *Emitter) redacted(secretFile bool) jsontext.Value {
+	if secretFile {
+		return e.Secrets.SecretFile(e.step.Content)
+	}
+	return e.Secrets.JSON(e.step.Content)
 }
 
 // message returns the step as a node that a model wrote of its parents. It is no
