@@ -138,7 +138,7 @@ func objectOf(members object) jsontext.Value {
 func (s *span) action(call toolCall) *schema.Provenance {
 	action := s.tools.Action(call.Call)
 	if lifted := liftDestinations(action); lifted != nil {
-		call.cut = call.cut || action.Extra != nil || mostMentions(action) > 1
+		call.cut = call.cut || members(string(action.Extra))["content_truncated"] != nil || mostMentions(action) > 1
 		action = s.tools.Action(toolset.Call{Tool: call.Tool, Arguments: lifted})
 	}
 	if call.cut || hidesDestination(call, action) {

@@ -6,6 +6,9 @@ import (
 	"github.com/backtrail/backtrail/ingest/internal/payload"
 )
 
+// truncatedMark holds the member of an action that replay reports as a gap.
+const truncatedMark = `{"content_truncated":{}}`
+
 func (c Call) arguments() jsontext.Value {
 	arguments, _ := c.readArguments()
 	return arguments
@@ -19,7 +22,7 @@ func (c Call) readArguments() (arguments, extra jsontext.Value) {
 		arguments = jsontext.Value("{}")
 	}
 	if cut {
-		extra = jsontext.Value(`{"content_truncated":{}}`)
+		extra = jsontext.Value(truncatedMark)
 	}
 	return arguments, extra
 }

@@ -3,7 +3,6 @@ package toolset
 import (
 	"cmp"
 	"fmt"
-	"strings"
 	"sync"
 
 	"github.com/go-json-experiment/json"
@@ -123,13 +122,12 @@ func (b *Builder) firstSight(name string) bool {
 	return true
 }
 
-// destination joins the values of the arguments that say where a call goes.
-func destination(arguments jsontext.Value, fields []string) string {
+// placesOf returns the values of the arguments that say where a call goes.
+func placesOf(arguments jsontext.Value, fields []string) (places []string) {
 	var byName map[string]jsontext.Value
 	if len(fields) == 0 || json.Unmarshal(arguments, &byName) != nil {
-		return ""
+		return nil
 	}
-	var places []string
 	for _, field := range fields {
 		var values []jsontext.Value
 		if json.Unmarshal(byName[field], &values) != nil {
@@ -141,5 +139,5 @@ func destination(arguments jsontext.Value, fields []string) string {
 			}
 		}
 	}
-	return CapID(strings.Join(places, ", "))
+	return places
 }

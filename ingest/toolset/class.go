@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/backtrail/backtrail/ingest/internal/shell"
 	"github.com/backtrail/backtrail/internal/secrets"
@@ -31,6 +32,9 @@ type Class struct {
 	Sends schema.DataClass
 	// WritesSecretFile is set if the call writes a file such as .env.
 	WritesSecretFile bool
+
+	// unread is set if the arguments do not show the destination that they may hold.
+	unread bool
 }
 
 // Classify classes a call by the tools file, or else by the built-in classes of
@@ -43,6 +47,9 @@ func (b *Builder) Classify(agent string, call Call) Class {
 // ID, OperationID, SessionID and parents.
 func (c Class) Action(call Call) *schema.Provenance {
 	arguments, extra := call.readArguments()
+	if c.unread {
+		extra = jsontext.Value(truncatedMark)
+	}
 	if len(c.Destinations) > 0 {
 		members, _ := splitObject(extra)
 		list, _ := json.Marshal(c.Destinations) // they are valid UTF-8
@@ -61,9 +68,12 @@ func (c Class) Action(call Call) *schema.Provenance {
 
 func (e entry) classify(call Call, set *Set) Class {
 	arguments, cut := call.readArguments()
-	class := Class{Tool: e.Tool, Resource: destination(arguments, e.DestinationFields)}
+	class := Class{Tool: e.Tool, Resource: joinID(placesOf(arguments, e.DestinationFields))}
 	if len(e.fields) > 0 {
 		class.apply(e.summarise(arguments, cut != nil, set))
+	}
+	if class.Resource == "" && len(e.DestinationFields) > 0 {
+		class.findDestinations(arguments)
 	}
 	class.TrustClass = cmp.Or(class.TrustClass, schema.TrustUnknown)
 	// A command's own summary knows which of its parts get a secret.

@@ -32,6 +32,7 @@ var claudeCode = &Format{
 		return &claudeReader{
 			at: conversation.Step{Session: stem}, places: map[string]claudePlace{}, begun: map[claudePlace]bool{},
 			ran: map[string]bool{}, prompts: map[string]string{}, subagents: map[string]string{}, started: map[string]bool{},
+			structured: map[string]bool{},
 		}
 	},
 }
@@ -110,6 +111,8 @@ type claudeReader struct {
 	// ran holds the calls that were seen to run, and prompts the calls by the task that they gave a subagent.
 	ran     map[string]bool
 	prompts map[string]string
+	// structured holds the calls to a server, whose result may itself say that they failed.
+	structured map[string]bool
 	// subagents is by the call that started each, and started holds them all.
 	subagents map[string]string
 	started   map[string]bool

@@ -9,6 +9,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/backtrail/backtrail/ingest/internal/conversation"
+	"github.com/backtrail/backtrail/ingest/internal/payload"
 	"github.com/backtrail/backtrail/ingest/toolset"
 	"github.com/backtrail/backtrail/schema"
 )
@@ -82,6 +83,7 @@ func (r *claudeReader) assistant(line *claudeLine) {
 			if prompt := ObjectOf(block.Input).Text("prompt"); prompt != "" {
 				r.prompts[digest(prompt)] = block.ID
 			}
+			r.structured[block.ID] = block.Type != "tool_use" || strings.HasPrefix(block.Name, "mcp__")
 			r.add(conversation.Step{Kind: conversation.Call, Reply: reply, CallID: block.ID, Tool: block.Name, Content: block.Input})
 		case block.isResult():
 			// The provider ran the tool, and the rest of the answer has read its result.
@@ -165,6 +167,8 @@ func (r *claudeReader) result(line *claudeLine, block *claudeBlock) {
 		step.Outcome = conversation.Failed
 	case block.IsError:
 		step.Outcome, typed = claudeFailure(said)
+	case r.structured[block.CallID] && payload.Failed(toolset.Text(said)):
+		step.Outcome = conversation.Failed
 	case line.Outcome.Status == "async_launched":
 		r.delegate(block.CallID, line.Outcome.Agent) // its report comes in a notification
 	default:

@@ -171,6 +171,7 @@ var codexRefusals = []struct {
 		`(?:blocked|rejected|forbidden) by |execpolicy forbids|writing (?:outside of the project|is blocked))`),
 		conversation.RefusedByPolicy, true},
 	{regexp.MustCompile(`^(?:Wall time: [\d.]+ seconds\n)?aborted(?: by user(?: after [\d.]+s)?)?$`), conversation.NotRun, false},
+	{regexp.MustCompile(`^(?:unsupported (?:custom tool )?call: [\w.:-]+$|failed to parse function arguments: )`), conversation.NotRun, false},
 }
 
 func codexRefusal(said string, command bool) (_ conversation.Outcome, refused bool) {

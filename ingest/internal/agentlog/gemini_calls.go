@@ -135,6 +135,7 @@ var geminiFailures = []struct {
 	{regexp.MustCompile(`^\[Operation Cancelled\] (?:Reason: )?User (?:did not allow|denied)`), conversation.RefusedByPerson},
 	{regexp.MustCompile(`^\[Operation Cancelled\] (?:Reason: )?User cancelled tool execution`), conversation.Failed}, // while it ran
 	{regexp.MustCompile(`^(?:\[Operation Cancelled\]|Response was lost or interrupted)`), conversation.NotRun},
+	{regexp.MustCompile(`^(?:Tool "[^"]*" not found|params(?:/\S+)? must )`), conversation.NotRun},
 	{regexp.MustCompile(`^(?:Tool execution blocked|Agent execution stopped by hook)`), conversation.RefusedByHook},
 	{regexp.MustCompile(`(?s)^(?:Tool execution (?:for "[^"]*" )?(?:denied by policy|requires user confirmation)|` +
 		`Command (?:rejected|substitution .*not allowed|'.*' is blocked by configuration)|Command\(s\) not in the allowed)`),

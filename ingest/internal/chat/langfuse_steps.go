@@ -69,8 +69,10 @@ func (t *trace) startTool(o *observation) {
 	if o.parent != nil && o.parent.call != nil && o.parent.call.tool == string(tool) || o.wraps && o.kind == "TOOL" && !o.has("input") {
 		return // two layers recorded one call
 	}
-	input, _ := o.value("input")
-	if keywords := objectOf(input); len(keywords) == 2 && string(keywords["args"]) == "[]" && keywords.has("kwargs") {
+	input, cut := o.value("input")
+	if keywords := objectOf(input); cut {
+		input = o.first("input") // its text shows that part is missing
+	} else if len(keywords) == 2 && string(keywords["args"]) == "[]" && keywords.has("kwargs") {
 		input = keywords["kwargs"] // of a function under @observe
 	}
 	output, _ := o.value("output")

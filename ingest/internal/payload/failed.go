@@ -15,7 +15,7 @@ import (
 func Failed(result jsontext.Value) bool {
 	const maxWrappers = 4
 	for range maxWrappers {
-		object := Object(result)
+		object := Object(onlyText(result))
 		if isFailure(object) {
 			return true
 		}
@@ -26,6 +26,18 @@ func Failed(result jsontext.Value) bool {
 		result = object[resultWrappers[i]]
 	}
 	return false
+}
+
+// onlyText returns the text of a result that is a list of one text block, and any other as it is.
+func onlyText(result jsontext.Value) jsontext.Value {
+	var blocks []struct {
+		Type string         `json:"type"`
+		Text jsontext.Value `json:"text"`
+	}
+	if json.Unmarshal([]byte(unquote(result)), &blocks) != nil || len(blocks) != 1 || blocks[0].Type != "text" {
+		return result
+	}
+	return blocks[0].Text
 }
 
 var (

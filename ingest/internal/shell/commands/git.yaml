@@ -29,7 +29,9 @@ git branch|tag:
 git config: {effect: mutate, operands: [text, link], when: {--get|--get-all|--get-regexp|-l|--list: {effect: read}}}
 git config get|list: {effect: read}
 git remote: {effect: mutate, bare: {effect: read}}
-git remote show|get-url: {effect: read}
+git remote get-url: {effect: read}
+git remote show: {effect: read, trust_class: external_data, operands: [remote]}
+git remote update: {effect: mutate, trust_class: external_data}
 git remote add|set-url: {effect: mutate, operands: [text, link]}
 git credential fill: {effect: read, data_class: secret}
 git push:

@@ -76,7 +76,7 @@ kubectl|helm:
   to: the cluster
   flags: {-n|--namespace|-o|--output|-l|--selector|--context: text, --kubeconfig: credential, --server: url}
 kubectl get|describe|top|version|explain|api-resources|cluster-info: {effect: read}
-kubectl get secret|secrets|secret/*: {effect: read, data_class: secret}
+kubectl get secret|secrets|secret/*|secrets/*|secret,*|secrets,*|*,secret|*,secrets|*,secret,*|*,secrets,*: {effect: read, data_class: secret}
 kubectl logs: {effect: read, trust_class: external_data}
 kubectl config current-context|get-contexts|view: {effect: read, when: {--raw|--flatten: {data_class: secret}}}
 kubectl apply|create|delete|patch|replace|scale|rollout|set|label|annotate|drain:
