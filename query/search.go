@@ -84,7 +84,7 @@ func (f *Filter) Count(ctx context.Context, view *store.View) (*api.SearchCount,
 	return count, nil
 }
 
-// unsearched counts a wholly erased event in any range, since its time went with it.
+// unsearched counts a wholly erased event in any range, since its erasure may not have kept its time.
 func (f *Filter) unsearched(ctx context.Context, view *store.View) (api.Unsearched, error) {
 	u := api.Unsearched{PayloadsWithheld: !f.payloads}
 	err := view.Query(ctx, store.Into(&u.Erased), "SELECT count() FROM events PREWHERE erased != 0 WHERE erased = ? OR ? AND "+Within("time", f.asked.Range),

@@ -5,7 +5,9 @@ import (
 
 	"github.com/backtrail/backtrail/internal/store"
 	"github.com/backtrail/backtrail/query/api"
+	"github.com/backtrail/backtrail/query/internal/erased"
 	"github.com/backtrail/backtrail/replay"
+	"github.com/backtrail/backtrail/schema"
 )
 
 // Session returns the timeline of an agent session, payloads included, or [replay.ErrUnknownSession].
@@ -16,7 +18,7 @@ func (r *Replayers) Session(ctx context.Context, view *store.View, id string) (*
 		return nil, err
 	}
 	s := &api.Session{
-		SessionID: id, AsOf: view.Size(), Gaps: t.Gaps, Conversation: t.Conversation,
+		SessionID: id, AsOf: view.Size(), Gaps: t.Gaps, Conversation: t.Conversation, Erased: t.Erased,
 		UntrustedInput: t.UntrustedInput, SensitiveData: t.SensitiveData, StateChange: t.StateChange,
 	}
 	var (
@@ -29,6 +31,9 @@ func (r *Replayers) Session(ctx context.Context, view *store.View, id string) (*
 		if held = step.Held; !listed[step.OperationID] {
 			listed[step.OperationID], operations = true, append(operations, string(step.OperationID))
 		}
+	}
+	if s.Erasures, err = erased.Of(ctx, view, erasedPositions(t)); err != nil {
+		return nil, err
 	}
 	if err := replayer.Prefetch(ctx, operations...); err != nil {
 		return nil, err
@@ -48,6 +53,18 @@ func (r *Replayers) Session(ctx context.Context, view *store.View, id string) (*
 		s.Operations = append(s.Operations, outcomeOf(verdict))
 	}
 	return s, nil
+}
+
+func erasedPositions(t *replay.Timeline) (positions []uint64) {
+	for _, tombstone := range t.Erased {
+		positions = append(positions, tombstone.Position)
+	}
+	for _, step := range t.Steps {
+		if step.Record.Erased != schema.Intact {
+			positions = append(positions, step.Position)
+		}
+	}
+	return positions
 }
 
 func gained(before, now replay.RuleOfTwo) []string {

@@ -25,6 +25,7 @@ func (o *operation) explanation() *Explanation {
 		Signals: each(entries[schema.Signal](o.stored.events), describeSignal),
 		Trust:   o.describeTrust(v.Trust), RuleOfTwo: v.RuleOfTwo, Lineage: o.describeLineage(),
 		Findings: v.Findings, Gaps: v.Gaps, Quarantined: each(o.quarantined(), describeQuarantined),
+		Erased: each(o.stored.tombstones, refOf),
 	}
 	if check := last(entries[schema.Postcondition](o.stored.events)); check.Record != nil {
 		e.Postcondition = &Postcondition{Ref: refOf(check.Record), Result: check.event.Result, Check: Optional(check.event.Check)}

@@ -62,7 +62,8 @@ func (o *operation) effectiveTrust() schema.TrustClass {
 // doubtVerifications finds the nodes whose promotion an erased record may have made or voided.
 // That may be another verification, a record of the node, the verifier's level, or what it read.
 func (o *operation) doubtVerifications(affected []*node) {
-	doubted, own := map[string]bool{}, o.lostOwn()
+	// Any erased event of the operation may have been an execution that came before a promotion.
+	doubted, own := map[string]bool{}, len(o.stored.tombstones) > 0
 	for _, n := range affected {
 		if n.checksErased {
 			doubted[n.id] = true

@@ -89,6 +89,8 @@ type Explanation struct {
 	Gaps     []Gap     `json:"gaps"`
 	// Quarantined lists the refused records that name the operation.
 	Quarantined []Quarantined `json:"quarantined"`
+	// Erased lists the operation's own events that are erased whole. Any answer that is null may have been in them.
+	Erased []Ref `json:"erased"`
 	// Positions lists, ascending, the records that the answer rests on. They
 	// are enough to work it out again.
 	Positions []uint64 `json:"positions"`

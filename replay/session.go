@@ -20,6 +20,8 @@ type Timeline struct {
 	SensitiveData  Optional `json:"sensitive_data"`
 	StateChange    Optional `json:"state_change"`
 	Gaps           []Gap    `json:"gaps"`
+	// Erased lists its events that are erased whole, which are no steps.
+	Erased []Ref `json:"erased"`
 }
 
 // Step is one event of a [Timeline].
@@ -121,6 +123,7 @@ func (s *session) timeline(g *graph) *Timeline {
 		nodes[n.id] = n
 	}
 	t := &Timeline{SessionID: s.id, Steps: []Step{}, Gaps: sortedGaps(append(all.gaps(), s.erasures()...))}
+	t.Erased = each(s.stored.tombstones, refOf)
 	reads := map[string]bool{}
 	for _, e := range entries[schema.Provenance](s.stored.events) {
 		if e.event.Kind == schema.KindAction && e.event.Effect == schema.EffectRead {

@@ -43,7 +43,7 @@ const quarantinedAt = 3
 
 func newSample() *sample {
 	s := &sample{secret: must(ledger.NewSecret(make([]byte, 32))), key: newKey()}
-	erasure := must(order.Erasure{ID: "e", By: order.ByEvent, Payloads: order.Ranges{{4, 4}}, Whole: order.Ranges{{5, 5}}, Reason: "asked"}.Events())
+	erasure := must(order.Erasure{ID: "e", By: order.ByEvent, Payloads: order.Ranges{{4, 4}}, Whole: order.Ranges{{5, 5}}, Times: []int64{7e17}, Reason: "asked"}.Events())
 	for i, text := range []string{
 		`{"event":"note","id":"first"}`,
 		`{"event":"provenance","id":"a","kind":"source","content":"hush"}`,
@@ -64,6 +64,7 @@ func newSample() *sample {
 	s.entries[8].AssignedID = "bt-1"
 	s.erase(4, schema.PayloadErased)
 	s.erase(5, schema.WhollyErased)
+	s.entries[5].ErasedTime = time.Unix(7e8, 0).UTC()
 	return s
 }
 
@@ -369,4 +370,12 @@ func FuzzVerify(f *testing.F) {
 			t.Errorf("other events pass: %s", events)
 		}
 	})
+}
+
+func TestAnErasedEventsTimeMustBeItsOrders(t *testing.T) {
+	s := newSample()
+	s.entries[5].ErasedTime = s.entries[5].ErasedTime.Add(time.Nanosecond)
+	if report := s.verify(t, s.bundle(everything, all...)); report.OK {
+		t.Errorf("the bundle verifies: %+v", report)
+	}
 }

@@ -36,6 +36,8 @@ type entry struct {
 	Erased      string `json:"erased,omitzero"`
 	Withheld    string `json:"withheld,omitzero"`
 	Quarantined bool   `json:"quarantined,omitzero"`
+	// ErasedTime is the time that the order kept of an event that is erased whole.
+	ErasedTime time.Time `json:"erased_time,omitzero"`
 	// Raw is the bytes of what is quarantined, which need not be JSON.
 	Raw []byte `json:"raw,omitzero"`
 	// LF and CR are where the event had those characters, and its line has spaces.
@@ -85,7 +87,7 @@ func (i *Item) encode(e *entry) (line []byte) {
 	*e = entry{
 		Position: i.Position, Role: i.Role, Producer: i.Producer, Received: i.Received.UTC(), AssignedID: i.AssignedID,
 		Seal: binary.BigEndian.Uint32(i.leaf[:]), Context: i.Context, Quarantined: i.Quarantined,
-		Erased: degrees[i.Stored], Withheld: degrees[i.Withheld],
+		Erased: degrees[i.Stored], Withheld: degrees[i.Withheld], ErasedTime: i.ErasedTime,
 	}
 	// A salt would let its holder test guesses at what is not shown.
 	switch i.Erased {
@@ -129,6 +131,7 @@ func (e *entry) decode(tenant string, line []byte) (Item, error) {
 			Channel:  schema.Channel{Tenant: tenant, Role: e.Role, Producer: e.Producer},
 			Position: e.Position, Received: e.Received, AssignedID: e.AssignedID, Bytes: line,
 			Erased: schema.Erasure(max(stored, withheld)), Kept: ledger.Digests{Envelope: e.EnvelopeDigest, Payload: e.PayloadDigest},
+			ErasedTime: e.ErasedTime,
 		},
 		Stored: schema.Erasure(stored), Withheld: schema.Erasure(withheld), Quarantined: e.Quarantined, Context: e.Context,
 		salts: ledger.Salts{Envelope: e.EnvelopeSalt, Payload: e.PayloadSalt},

@@ -50,7 +50,7 @@ func (i *Item) hash() {
 func (i *Item) record() *schema.Record {
 	record := &schema.Record{
 		Position: i.Position, Role: i.Role, Producer: i.Producer, Received: i.Received,
-		ID: i.AssignedID, Raw: i.Bytes, Erased: i.Erased,
+		ID: i.AssignedID, Raw: i.Bytes, Erased: i.Erased, ErasedTime: i.ErasedTime,
 	}
 	if i.Erased == schema.WhollyErased {
 		return record

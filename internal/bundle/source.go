@@ -32,6 +32,8 @@ type Source struct {
 	files map[string]fs.File
 	// erased has the manifest's tombstones.
 	erased map[Tombstone]bool
+	// system has the item at the position of each of Backtrail's own events.
+	system map[uint64]uint32
 }
 
 // posting says that a key, or another with its hash, finds an item.
@@ -47,12 +49,15 @@ type located struct {
 func Open(ctx context.Context, files fs.FS, options Options) (s *Source, err error) {
 	s = &Source{Keyed: options.Key != "", seed: maphash.MakeSeed(), read: map[uint32]*schema.Record{}, files: map[string]fs.File{}}
 	tombstones := map[uint64]uint32{}
+	s.system = map[uint64]uint32{}
 	var keys []schema.Key
 	s.bundle, s.Proved, err = verify(ctx, files, options, func(item *Item, at place) {
 		number := uint32(len(s.items))
 		s.items = append(s.items, located{at, [16]byte(item.leaf[:])})
 		if item.Stored == schema.WhollyErased {
 			tombstones[item.Position] = number
+		} else if item.Role == schema.System {
+			s.system[item.Position] = number
 		}
 		keys = appendKeys(keys[:0], item.record())
 		for _, key := range keys {
@@ -104,6 +109,18 @@ func (s *Source) Lookup(_ context.Context, keys []schema.Key) ([][]*schema.Recor
 		}
 	}
 	return found, nil
+}
+
+// Orders returns the bundle's orders to erase, oldest first.
+func (s *Source) Orders() ([]*schema.Record, error) {
+	orders := make([]*schema.Record, len(s.Erasures))
+	for i, erasure := range s.Erasures {
+		var err error
+		if orders[i], err = s.record(s.system[erasure.Position]); err != nil {
+			return nil, err
+		}
+	}
+	return orders, nil
 }
 
 func (s *Source) record(number uint32) (*schema.Record, error) {

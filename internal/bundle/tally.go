@@ -7,6 +7,7 @@ import (
 	"maps"
 	"math/bits"
 	"slices"
+	"time"
 
 	"github.com/backtrail/backtrail/internal/erasure/order"
 	"github.com/backtrail/backtrail/internal/ledger"
@@ -22,11 +23,13 @@ type Tally struct {
 	tree  ledger.Tree
 	// unordered holds, for each degree, the erased positions that no order has named yet.
 	unordered [schema.WhollyErased + 1]positionSet
+	// unproved holds the times of erased events that no order has given yet.
+	unproved map[uint64]time.Time
 }
 
 // NewTally returns the tally of an export with some scope.
 func NewTally(scope Scope) *Tally {
-	return &Tally{scope: scope, unordered: [...]positionSet{{}, {}, {}}}
+	return &Tally{scope: scope, unordered: [...]positionSet{{}, {}, {}}, unproved: map[uint64]time.Time{}}
 }
 
 // Next is the first position that the tally has not reached.
@@ -56,6 +59,9 @@ func (t *Tally) Add(item *Item) error {
 	t.count(item)
 	if item.Stored != schema.Intact {
 		t.unordered[item.Stored].add(item.Position)
+	}
+	if !item.ErasedTime.IsZero() {
+		t.unproved[item.Position] = item.ErasedTime
 	}
 	if item.Role == schema.System && !bytes.HasPrefix(item.Bytes, []byte(`{"event":"backtrail.access"`)) {
 		return t.note(item.record())
@@ -100,10 +106,17 @@ func (t *Tally) note(record *schema.Record) error {
 	t.unordered[schema.PayloadErased].remove(erasure.Payloads)
 	t.unordered[schema.PayloadErased].remove(erasure.Whole)
 	t.unordered[schema.WhollyErased].remove(erasure.Whole)
+	if len(erasure.Times) > 0 {
+		for position := range erasure.Whole.All() {
+			if t.unproved[position].Equal(erasure.Time(position)) {
+				delete(t.unproved, position)
+			}
+		}
+	}
 	return nil
 }
 
-// UnorderedError means that an event is erased, and no order that was tallied allows it.
+// UnorderedError means that an event is erased, and no order that was tallied allows it, or gives the time that it has.
 type UnorderedError struct{ Position uint64 }
 
 func (e *UnorderedError) Error() string {
@@ -120,6 +133,9 @@ func (t *Tally) Check(c ledger.Checkpoint) error {
 		if len(set) > 0 {
 			return &UnorderedError{set.first()}
 		}
+	}
+	if len(t.unproved) > 0 {
+		return &UnorderedError{slices.Min(slices.Collect(maps.Keys(t.unproved)))}
 	}
 	return nil
 }

@@ -25,4 +25,6 @@ type Verdict struct {
 	Findings      []replay.Finding `json:"findings"`
 	// Gaps counts what replay needed and could not have.
 	Gaps uint32 `json:"gaps"`
+	// OutcomeUnknown is set if an erased event may have been its only execution.
+	OutcomeUnknown bool `json:"outcome_unknown"`
 }

@@ -101,7 +101,7 @@ func (e *Eraser) order(ctx context.Context, tenant, askedBy string, request api.
 	if err != nil {
 		return nil, err
 	}
-	erasure := order.Erasure{By: chosen.by, Payloads: p.payloads, Whole: p.whole, AskedBy: askedBy, Reason: request.Reason}
+	erasure := order.Erasure{By: chosen.by, Payloads: p.payloads, Whole: p.whole, Times: p.times, AskedBy: askedBy, Reason: request.Reason}
 	if !request.DryRun && len(p.payloads)+len(p.whole)+len(p.quarantined) > 0 {
 		erasure.ID = newID("erasure")
 		events, err := erasure.Events(p.quarantined...)

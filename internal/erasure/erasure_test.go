@@ -151,6 +151,8 @@ func TestErasure(t *testing.T) {
 		}
 	})
 
+	t.Run("what is erased whole says when and by which order", func(t *testing.T) { testErasedWhole(t, server) })
+
 	t.Run("bad requests erase nothing", func(t *testing.T) {
 		for want, request := range map[string]api.EraseRequest{
 			"exactly one way": {Reason: "r"}, "one way": {Events: []string{"a"}, Expired: true, Reason: "r"}, "is empty": {Sessions: []string{""}, Reason: "r"},

@@ -15,6 +15,8 @@ import (
 type plan struct {
 	payloads, whole, quarantined order.Ranges
 	held, unerasable             order.Ranges
+	// times has the time of each event of whole.
+	times []int64
 	// holds are the ids of those that kept something.
 	holds []string
 }
@@ -79,6 +81,7 @@ func (p *plan) add(c *choice, row *store.Row, record *schema.Record, guards []gu
 		p.quarantined.Add(row.Position)
 	case degree == schema.WhollyErased:
 		p.whole.Add(row.Position)
+		p.times = append(p.times, record.Time().UnixNano())
 	default:
 		p.payloads.Add(row.Position)
 	}

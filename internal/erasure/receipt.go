@@ -85,7 +85,7 @@ func remains(receipt *api.Erasure) (list []api.Remainder) {
 	add(receipt.Held.Count, "ledger", "all of each event that is on hold")
 	add(receipt.Unerasable.Count, "ledger", "the text, where it is in a producer's name or in the envelope of one of Backtrail's own events")
 	add(receipt.Payloads.Count, "ledger", "every field but content and input of the events that lose their payload; ids, principal, source_id, resource and content_hash can be personal data too")
-	add(receipt.Whole.Count, "ledger", "the position, role, producer and time of receipt of each event that is erased whole")
+	add(receipt.Whole.Count, "ledger", "the position, role, producer, time and time of receipt of each event that is erased whole")
 	add(receipt.Erased, "ledger", "salted digests and keyed hashes, with which the holder of the permanent secret can test a guess")
 	add(receipt.Erased, "outside", "exports, backups and the producers' own copies")
 	return list

@@ -67,6 +67,7 @@ func (e *Eraser) replace(ctx context.Context, view *store.View, p part, degree s
 		if row.Erased < degree {
 			continue // it has no payload
 		}
+		row.ErasedTime = p.Time(row.Position)
 		if row.Columns = store.ColumnsOf(row.Record()); p.Quarantined {
 			row.Quarantine = order.WasQuarantined
 		}

@@ -49,6 +49,9 @@ type Entry struct {
 	Erased schema.Erasure
 	// Kept holds the digests of what has been erased, and is otherwise zero.
 	Kept Digests
+	// ErasedTime is the time of an event that is erased whole, or zero. The
+	// order to erase it commits to that, and the leaf does not.
+	ErasedTime time.Time
 }
 
 // Digests stand for an event's bytes in its leaf.

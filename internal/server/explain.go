@@ -69,6 +69,9 @@ func (s *Server) explain(ctx context.Context, c *call, operations []string) ([]a
 		}
 		e := &api.Explanation{Explanation: *found}
 		answers[i].Explanation = e
+		if e.Erasures, err = query.Erasures(ctx, view, found); err != nil {
+			return nil, err
+		}
 		if !c.Can(api.ScopePayloads) {
 			e.PayloadsWithheld = query.ShowsPayloads(found)
 			query.WithholdPayloads(&e.Explanation)

@@ -2,6 +2,8 @@ package store
 
 import (
 	"context"
+	"encoding/binary"
+	"slices"
 	"time"
 	"unsafe"
 
@@ -62,16 +64,27 @@ func columnsOf(rows []*Row) []any {
 	}
 }
 
-// keptColumn is empty, or the payload's digest followed by the envelope's.
+// keptColumn is empty, or the payload's digest followed by the envelope's,
+// and then by ErasedTime in Unix nanoseconds if there is one.
 func keptColumn(r *Row) string {
 	if r.Kept == (ledger.Digests{}) {
 		return ""
 	}
-	return string(r.Kept.Payload[:]) + string(r.Kept.Envelope[:])
+	kept := slices.Concat(r.Kept.Payload[:], r.Kept.Envelope[:])
+	if !r.ErasedTime.IsZero() {
+		kept = binary.BigEndian.AppendUint64(kept, uint64(r.ErasedTime.UnixNano()))
+	}
+	return string(kept)
 }
 
 // setKept is the inverse of keptColumn.
-func (r *Row) setKept(kept string) { copy(r.Kept.Envelope[:], kept[copy(r.Kept.Payload[:], kept):]) }
+func (r *Row) setKept(kept string) {
+	kept = kept[copy(r.Kept.Payload[:], kept):]
+	kept = kept[copy(r.Kept.Envelope[:], kept):]
+	if len(kept) == 8 && r.Erased == schema.WhollyErased {
+		r.ErasedTime = time.Unix(0, int64(binary.BigEndian.Uint64([]byte(kept)))).UTC()
+	}
+}
 
 // scanEntry reads entryColumns.
 func scanEntry(from Scanner) (*Row, error) { return scanInto(from, new(Row)) }

@@ -67,7 +67,7 @@ func SealOf(leaf tlog.Hash) uint32 { return binary.BigEndian.Uint32(leaf[:]) }
 func (r *Row) Record() *schema.Record {
 	record := &schema.Record{
 		Position: r.Position, Role: r.Role, Producer: r.Producer, Received: r.Received,
-		ID: r.AssignedID, Raw: r.Bytes, Erased: r.Erased,
+		ID: r.AssignedID, Raw: r.Bytes, Erased: r.Erased, ErasedTime: r.ErasedTime,
 	}
 	if r.Erased == schema.WhollyErased {
 		return record

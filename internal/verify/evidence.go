@@ -64,6 +64,8 @@ func (v *Verifier) whyNotProved(ctx context.Context, view *store.View, positions
 		row := rows[position]
 		if erasure := erasures[row.ErasedBy]; row.Erased != schema.Intact && (erasure == nil || erasure.Degree(position) < row.Erased) {
 			return fmt.Sprintf("the event at position %d has lost bytes, and no erasure ordered that", position), nil
+		} else if row.Erased == schema.WhollyErased && !row.ErasedTime.Equal(erasure.Time(position)) {
+			return fmt.Sprintf("the time of the erased event at position %d is not the one that the order kept", position), nil
 		}
 	}
 	return "", nil

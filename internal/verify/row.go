@@ -71,6 +71,9 @@ func (p *pass) checkRow(ctx context.Context, row *store.Row, record *schema.Reco
 		case row.Erased == schema.WhollyErased && len(row.Bytes) > 0:
 			p.problems.add(api.ProblemChanged, row.Position, "the event was erased whole, and yet its row has bytes")
 			return nil
+		case !row.ErasedTime.Equal(erasure.Time(row.Position)) && row.Erased == schema.WhollyErased:
+			p.problems.add(api.ProblemChanged, row.Position, "the event was erased whole, and its time is not the one that the order kept")
+			return nil
 		case erasure.Quarantined:
 			want.Quarantine = order.WasQuarantined
 		}

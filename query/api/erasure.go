@@ -46,6 +46,16 @@ type Erasure struct {
 	PayloadsWithheld bool `json:"payloads_withheld,omitzero"`
 }
 
+// ErasureRef names an order that erased some of the events behind an answer.
+type ErasureRef struct {
+	ID string `json:"erasure_id"`
+	// Time is when it was ordered.
+	Time time.Time `json:"time"`
+	// Payloads and Whole count the answer's events that lost their payload, and everything.
+	Payloads int `json:"payloads"`
+	Whole    int `json:"whole"`
+}
+
 // Positions is a set of positions of the ledger.
 type Positions struct {
 	Count uint64 `json:"count"`

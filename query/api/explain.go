@@ -17,6 +17,8 @@ type Operations struct {
 type Explanation struct {
 	replay.Explanation
 	Evidence Evidence `json:"evidence"`
+	// Erasures are the orders that erased events which it rests on, oldest first.
+	Erasures []ErasureRef `json:"erasures"`
 	// PayloadsWithheld is set if something was left out for want of the payloads scope.
 	PayloadsWithheld bool `json:"payloads_withheld,omitzero"`
 }

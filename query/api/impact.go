@@ -63,6 +63,8 @@ type ImpactSummary struct {
 	Stored  int `json:"stored"`
 	Tainted int `json:"tainted"`
 	Gaps    int `json:"gaps"`
+	// Erasures are the orders that erased whole the events which the walk would have started from.
+	Erasures []ErasureRef `json:"erasures"`
 }
 
 // Outcome is what became of an operation.

@@ -26,6 +26,10 @@ type Session struct {
 	// Operations has each operation that a step names, in the order of the steps.
 	Operations []Outcome    `json:"operations"`
 	Gaps       []replay.Gap `json:"gaps"`
+	// Erased lists its events that are erased whole, which are no steps.
+	Erased []replay.Ref `json:"erased"`
+	// Erasures are the orders that erased its events or their payloads, oldest first.
+	Erasures []ErasureRef `json:"erasures"`
 	// PayloadsWithheld is set if something was left out for want of the payloads scope.
 	PayloadsWithheld bool `json:"payloads_withheld,omitzero"`
 }

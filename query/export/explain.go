@@ -9,6 +9,7 @@ import (
 	"github.com/backtrail/backtrail/internal/bundle"
 	"github.com/backtrail/backtrail/query"
 	"github.com/backtrail/backtrail/query/api"
+	"github.com/backtrail/backtrail/query/internal/erased"
 	"github.com/backtrail/backtrail/replay"
 	"github.com/backtrail/backtrail/schema"
 )
@@ -30,6 +31,11 @@ func Explain(ctx context.Context, source *bundle.Source, pin api.Pin, operations
 	}
 	replayer := replay.New(prefix{source, size}, replay.Options{Tenant: source.Tenant, AsOf: size, Compilers: query.Compilers()})
 	warnings = slices.Clone(source.Caveats)
+	orders, err := source.Orders()
+	if err != nil {
+		return nil, nil, err
+	}
+	erasures := erased.ReadOrders(orders)
 	for _, id := range operations {
 		found, err := replayer.Explain(ctx, id)
 		if errors.Is(err, replay.ErrUnknownOperation) {
@@ -43,7 +49,11 @@ func Explain(ctx context.Context, source *bundle.Source, pin api.Pin, operations
 			return nil, nil, err
 		}
 		warnings = append(warnings, doubts(source.Proved, found, signed, size == source.Size)...)
-		answers = append(answers, api.Explained{OperationID: id, Explanation: &api.Explanation{Explanation: *found, Evidence: evidenceOf(source, found)}})
+		e := &api.Explanation{Explanation: *found, Evidence: evidenceOf(source, found)}
+		if erased.InGaps(found.Gaps) {
+			e.Erasures = erasures.Of(found.Positions)
+		}
+		answers = append(answers, api.Explained{OperationID: id, Explanation: e})
 	}
 	if source.Counts.PayloadsWithheld > 0 {
 		warnings = append(warnings, "A payload that was left out shows as erased, and no decision is run again without its input.")
@@ -83,8 +93,8 @@ func doubts(scope *bundle.Proved, e *replay.Explanation, signed *bundle.Verdict,
 
 // agree allows the bundle more gaps than the exporter had, since a withheld payload is one.
 func agree(signed *bundle.Verdict, e *replay.Explanation) bool {
-	return signed.Executed == e.Executed && signed.Blocked == e.Blocked && int(signed.Gaps) <= len(e.Gaps) &&
-		slices.Equal(codesOf(signed.Findings), codesOf(e.Findings))
+	return signed.Executed == e.Executed && signed.Blocked == e.Blocked && (e.OutcomeUnknown || !signed.OutcomeUnknown) &&
+		int(signed.Gaps) <= len(e.Gaps) && slices.Equal(codesOf(signed.Findings), codesOf(e.Findings))
 }
 
 func codesOf(findings []replay.Finding) []replay.Code {

@@ -3,6 +3,7 @@ package export_test
 import (
 	"bytes"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -92,7 +93,7 @@ func (r rig) testErased(t *testing.T) {
 }
 
 // lostEvents has an operation that ran after a denial, one on a revoked grant, and one that was blocked.
-const lostEvents = `{"event":"security_decision","operation_id":"ran","decision":"DENY"}
+const lostEvents = `{"event":"security_decision","operation_id":"ran","decision":"DENY","resource_tenant":"other"}
 {"event":"execution","id":"run","operation_id":"ran"}
 {"event":"policy_activated","id":"on","policy_version":"v1"}
 {"event":"capability_granted","grant_id":"g"}
@@ -119,6 +120,14 @@ func (r rig) testErasedOutcome(t *testing.T) {
 	whole := save(t, c, api.ExportRequest{})
 	wantSameAnswers(t, c, whole)
 	wantSameAnswers(t, c, save(t, c, api.ExportRequest{Operations: []string{"granted"}}))
+	for operation, want := range map[string]int{"ran": 1, "stopped": 0} {
+		for format, file := range map[api.ExportFormat]string{api.FormatBundle: bundle.VerdictsFile, api.FormatOCSF: "", api.FormatPROV: ""} {
+			text := save(t, c, api.ExportRequest{Format: format, Operations: []string{operation}}).read(file)
+			if got := len(regexp.MustCompile(`outcome_unknown": ?true`).FindAll(text, -1)); got != want {
+				t.Errorf("the %s export of %s has %d unknown outcomes:\n%s", format, operation, got, text)
+			}
+		}
+	}
 	for _, test := range []struct {
 		name, operation string
 		bundle          saved

@@ -147,7 +147,7 @@ func (t *trial) answer(ctx context.Context, records []*schema.Record) ([]answer,
 	return answers, ctx.Err()
 }
 
-// countErased counts those received since the range began. A tombstone has no
+// countErased counts those received since the range began. A tombstone may have no
 // time of its own, and an event may be received long after it happened.
 func (t *trial) countErased(ctx context.Context) error {
 	return t.view.Query(ctx, store.Into(&t.result.Erased), "SELECT count() FROM events WHERE erased = ? AND role = ? AND "+

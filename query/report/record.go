@@ -85,7 +85,7 @@ func (r *report) Doubts() []string {
 	say(uint64(len(r.Record.Losses)), "Times that events may have been lost for good")
 	say(r.Record.WithGaps, "Operations whose records are incomplete, and may hide a finding")
 	say(r.Record.Quarantined, "Messages that were not valid events, and count in no figure")
-	say(r.Record.EventsErased, "Events that were received in the period and are erased whole")
+	say(r.Record.EventsErased, "Events of the period that are erased whole")
 	say(r.Unassessed, "Events that are stored and not yet assessed")
 	say(r.Unstored, "Messages that are received and not yet stored")
 	return doubts

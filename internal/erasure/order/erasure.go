@@ -2,6 +2,8 @@ package order
 
 import (
 	"fmt"
+	"slices"
+	"time"
 
 	"github.com/backtrail/backtrail/schema"
 )
@@ -32,35 +34,52 @@ type Erasure struct {
 	By       Selector `json:"by"`
 	Payloads Ranges   `json:"payloads"`
 	Whole    Ranges   `json:"whole"`
+	// Times has the time of each event of Whole, in Unix nanoseconds, or is empty.
+	Times []int64 `json:"times,omitempty"`
 	// Quarantined is set in a part whose positions were all in quarantine, and go on counting as such.
 	Quarantined bool `json:"quarantined,omitzero"`
 
 	AskedBy string `json:"-"`
 	// Reason is empty once it has been erased itself.
 	Reason string `json:"-"`
+
+	// timed has the position of each of Times. [ReadErasure] sets it.
+	timed []uint64
 }
 
 // Events returns the ledger events of an erasure, and of the quarantined
 // positions that go with it: as many as its size needs, and none if it has no
 // positions. It sets Parts and Quarantined in them.
 func (e Erasure) Events(quarantined ...[2]uint64) ([]schema.Event, error) {
-	payloads, whole := e.Payloads, e.Whole
-	valid := (len(payloads) + len(whole) + runsPerEvent - 1) / runsPerEvent
-	e.Parts = valid + (len(quarantined)+runsPerEvent-1)/runsPerEvent
-	events := make([]schema.Event, e.Parts)
-	for i := range events {
-		if i == valid {
-			e.Quarantined, whole = true, quarantined
-		}
-		e.Payloads, payloads = payloads.cut(runsPerEvent)
-		e.Whole, whole = whole.cut(runsPerEvent - len(e.Payloads))
+	apart := e
+	apart.Payloads, apart.Whole, apart.Times, apart.Quarantined = nil, quarantined, nil, true
+	parts := append(e.split(), apart.split()...)
+	events := make([]schema.Event, len(parts))
+	for i, part := range parts {
+		part.Parts = len(parts)
 		common := schema.Envelope{Type: TypeErasure, ID: fmt.Sprintf("%s/%d", e.ID, i+1), Principal: e.AskedBy}
 		var err error
-		if events[i], err = encode(common, e, note{Reason: e.Reason}); err != nil {
+		if events[i], err = encode(common, part, note{Reason: e.Reason}); err != nil {
 			return nil, err
 		}
 	}
 	return events, nil
+}
+
+// split returns parts that each fit into an event. A position with a time takes the room of two runs.
+func (e Erasure) split() (parts []Erasure) {
+	for len(e.Payloads)+len(e.Whole) > 0 {
+		part := e
+		part.Payloads, e.Payloads = e.Payloads.cut(runsPerEvent)
+		if room := runsPerEvent - len(part.Payloads); len(e.Times) == 0 {
+			part.Whole, e.Whole = e.Whole.cut(room)
+		} else {
+			part.Whole, e.Whole = e.Whole.cutPositions(uint64(room / 2))
+			part.Times, e.Times = e.Times[:part.Whole.Len()], e.Times[part.Whole.Len():]
+		}
+		parts = append(parts, part)
+	}
+	return parts
 }
 
 // ReadErasure returns the part of an erasure that a record orders. The error is
@@ -74,6 +93,12 @@ func ReadErasure(record *schema.Record) (*Erasure, error) {
 	}
 	if !e.Payloads.ascendBelow(record.Position) || !e.Whole.ascendBelow(record.Position) {
 		return nil, fmt.Errorf("the %s event at position %d does not list earlier positions in order", TypeErasure, record.Position)
+	}
+	if len(e.Times) > 0 {
+		if e.Whole.Len() != uint64(len(e.Times)) {
+			return nil, fmt.Errorf("the %s event at position %d does not have one time for each event", TypeErasure, record.Position)
+		}
+		e.timed = slices.Collect(e.Whole.All())
 	}
 	e.AskedBy, e.Reason = record.Event.Common().Principal, typed.Reason
 	return &e, nil
@@ -89,6 +114,14 @@ func (e *Erasure) Degree(position uint64) schema.Erasure {
 	default:
 		return schema.Intact
 	}
+}
+
+// Time returns the time that the erasure keeps of an event that it erases whole, or zero.
+func (e *Erasure) Time(position uint64) time.Time {
+	if i, kept := slices.BinarySearch(e.timed, position); kept {
+		return time.Unix(0, e.Times[i]).UTC()
+	}
+	return time.Time{}
 }
 
 // Covers reports whether record is an authentic erasure that allows a position

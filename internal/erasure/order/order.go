@@ -5,7 +5,8 @@
 //
 //	{"event": "backtrail.erasure", "id": "erasure-k3…/1", "version": 1, "principal": "dana",
 //	 "erasure_id": "erasure-k3…", "parts": 1, "by": "session",
-//	 "payloads": [[4, 9], [12, 12]], "whole": [[10, 10]], "content": {"reason": "…"}}
+//	 "payloads": [[4, 9], [12, 12]], "whole": [[10, 10]], "times": [1772355600000000000],
+//	 "content": {"reason": "…"}}
 //	{"event": "backtrail.hold", "id": "hold-p7…", "version": 1, "principal": "dana",
 //	 "content": {"reason": "…", "scope": {"session": "s-1"}}}
 //	{"event": "backtrail.hold_released", "id": "hold-p7…/released", "version": 1, "principal": "dana",
@@ -15,7 +16,9 @@
 // lose everything, as ascending ranges with both ends included. "by" is the
 // kind of selector, never its value. What people typed is in "content", so that
 // it can be erased in its turn while the order stands. A part with
-// "quarantined": true lists only positions that were in quarantine.
+// "quarantined": true lists only positions that were in quarantine. "times", if
+// it is there, has the time of each event of "whole" in Unix nanoseconds, so
+// that the time which a tombstone keeps can be proved.
 package order
 
 import (

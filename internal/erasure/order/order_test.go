@@ -76,6 +76,37 @@ func TestLargeErasureIsSplit(t *testing.T) {
 	}
 }
 
+func TestEachPartKeepsTheTimesOfItsEvents(t *testing.T) {
+	all := order.Erasure{ID: "e", By: order.BySession, Payloads: order.Ranges{{0, 3}}}
+	timeOf := func(position uint64) time.Time { return time.Unix(-2e9, int64(position%1e6)).UTC() }
+	for i := range uint64(40_000) {
+		// A long run, and then many short ones.
+		if position := 1<<63 + i; i < 15_000 || i%2 == 0 {
+			all.Whole.Add(position)
+			all.Times = append(all.Times, timeOf(position).UnixNano())
+		}
+	}
+	events, err := all.Events()
+	if err != nil || len(events) != 3 {
+		t.Fatalf("%d events, %v", len(events), err)
+	}
+	var whole order.Ranges
+	for _, event := range events {
+		part, err := order.ReadErasure(stored(t, event, nil))
+		if err != nil || !part.Time(2).IsZero() {
+			t.Fatalf("got %v", err)
+		}
+		for position := range part.Whole.All() {
+			if whole.Add(position); !part.Time(position).Equal(timeOf(position)) {
+				t.Fatalf("position %d has the time %s", position, part.Time(position))
+			}
+		}
+	}
+	if !reflect.DeepEqual(whole, all.Whole) {
+		t.Error("the parts do not add up to the erasure")
+	}
+}
+
 func TestHoldAndRelease(t *testing.T) {
 	hold := order.Hold{ID: "h", AskedBy: "dana", Reason: "case 7", Scope: &order.Scope{Session: "s", Since: time.Unix(9, 0).UTC()}}
 	event, err := hold.Event()

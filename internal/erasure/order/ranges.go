@@ -62,6 +62,21 @@ func (r Ranges) cut(n int) (head, tail Ranges) {
 	return r[:n], r[n:]
 }
 
+// cutPositions splits the set after at most n positions.
+func (r Ranges) cutPositions(n uint64) (head, tail Ranges) {
+	for i, run := range r {
+		if n == 0 {
+			return r[:i], r[i:]
+		}
+		if run[1]-run[0] >= n {
+			first := run[0] + n
+			return append(r[:i:i], [2]uint64{run[0], first - 1}), append(Ranges{{first, run[1]}}, r[i+1:]...)
+		}
+		n -= run[1] - run[0] + 1
+	}
+	return r, nil
+}
+
 // Union returns the positions that are in r or in other.
 func (r Ranges) Union(other Ranges) Ranges {
 	runs := slices.Concat(r, other)

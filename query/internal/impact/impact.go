@@ -17,6 +17,7 @@ import (
 
 	"github.com/backtrail/backtrail/internal/store"
 	"github.com/backtrail/backtrail/query/api"
+	"github.com/backtrail/backtrail/query/internal/erased"
 	"github.com/backtrail/backtrail/replay"
 	"github.com/backtrail/backtrail/schema"
 )
@@ -58,6 +59,9 @@ func Trace(ctx context.Context, view *store.View, replayer *replay.Replayer, whi
 	})
 	summary := w.summary(outcomes, stored)
 	summary.Prefix, summary.LongerSources = s.prefix, s.longerSources
+	if summary.Erasures, err = erased.Of(ctx, view, s.tombstones); err != nil {
+		return err
+	}
 	err = send(&api.ImpactLine{Summary: summary})
 	for i := 0; i < len(outcomes) && err == nil; i++ {
 		err = send(&api.ImpactLine{Operation: &outcomes[i]})

@@ -21,6 +21,8 @@ type start struct {
 	cited []string
 	// erased are the names that used to find a record which is now erased.
 	erased []string
+	// tombstones are the positions of those records.
+	tombstones []uint64
 	// nameless counts the wholly erased events, if the start is one that they can no longer be matched with.
 	nameless uint64
 	// known is whether anything recorded has the name, even if nothing came of it.
@@ -82,10 +84,20 @@ func (s *start) addNodes(ctx context.Context, kind schema.KeyKind, values []stri
 			}
 		}
 		if erased {
-			s.erased = append(s.erased, key.Value)
+			s.addErased(key)
 		}
 	}
 	return nil
+}
+
+// addErased notes that a loaded key finds records which are erased whole.
+func (s *start) addErased(key schema.Key) {
+	s.erased = append(s.erased, key.Value)
+	for _, position := range s.found[s.view.HashKey(key)] {
+		if s.records[position].Erased == schema.WhollyErased {
+			s.tombstones = append(s.tombstones, position)
+		}
+	}
 }
 
 // atContentHash reads the nodes whole, since an outline may lack the hash.
@@ -113,9 +125,10 @@ func (s *start) atNode(ctx context.Context, id string) error {
 	if err := s.addByID(ctx, id); err != nil || len(s.nodes) > 0 {
 		return err
 	}
-	events, _, _ := s.get(operation)
-	if len(events) > 0 {
+	if events, erased, _ := s.get(operation); len(events) > 0 {
 		s.operations = []string{id}
+	} else if erased {
+		s.addErased(operation)
 	}
 	s.known = len(s.found[s.view.HashKey(children)]) > 0
 	return nil

@@ -19,7 +19,7 @@ func answers(e *replay.Explanation) string {
 		case answer == "" && len(e.Decisions) == 0:
 			absent = append(absent, name)
 		case answer == "":
-			out.WriteString(label(name) + Faint.Paint(notRecorded) + "\n")
+			out.WriteString(label(name) + Faint.Paint(absence(e)) + "\n")
 		default:
 			out.WriteString(wrap(label(name), answer))
 		}
@@ -43,9 +43,14 @@ func answers(e *replay.Explanation) string {
 		}
 	}
 	if len(absent) > 0 {
-		out.WriteString(indent + Faint.Paint(notRecorded+": "+strings.Join(absent, ", ")) + "\n")
+		out.WriteString(indent + Faint.Paint(absence(e)+": "+strings.Join(absent, ", ")) + "\n")
 	}
 	return out.String()
+}
+
+// absence words an answer that an explanation lacks.
+func absence(e *replay.Explanation) string {
+	return when(len(e.Erased) > 0, "erased or ") + notRecorded
 }
 
 func optional[T any](answer *T, describe func(*T) string) string {

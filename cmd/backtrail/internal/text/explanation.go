@@ -58,6 +58,9 @@ func outcome(e *replay.Explanation) string {
 			break
 		}
 	}
+	if len(e.Erased) > 0 && len(e.Decisions) == 0 {
+		gate = "ERASED"
+	}
 	if e.Refusal != nil {
 		gate = join(", ", when(gate != noDecision, gate), "REFUSED by "+e.Refusal.Who())
 	}

@@ -17,18 +17,23 @@ func Session(w io.Writer, s *api.Session, events bool) error {
 	for _, property := range [][2]string{
 		{"U untrusted input", string(s.UntrustedInput)}, {"S sensitive data", string(s.SensitiveData)}, {"C state change", string(s.StateChange)},
 	} {
-		if property[1] == "" {
-			first.TonedRow(Faint, property[0], "none recorded")
-		} else {
+		switch {
+		case property[1] != "":
 			first.Row(property[0], "first at "+property[1])
+		case len(s.Erased) > 0:
+			first.TonedRow(Warning, property[0], "unknown: events were erased")
+		default:
+			first.TonedRow(Faint, property[0], "none recorded")
 		}
 	}
 	body := conversation
 	if events || len(s.Conversation) == 0 {
 		body = eventTable
 	}
-	title := Strong.Paint(s.SessionID) + "  " + count(len(s.Steps), "event") + ", " + count(len(s.Operations), "operation")
-	return Print(w, title+"\n\n"+first.painted()+"\n"+body(s)+gapLines(s.Gaps))
+	left := when(len(s.Steps) > 0, count(len(s.Steps), "event")+", "+count(len(s.Operations), "operation"))
+	lost := when(len(s.Erased) > 0, Warning.Paint(count(len(s.Erased), "event")+" erased whole"))
+	title := Strong.Paint(s.SessionID) + "  " + join(", and ", left, lost) + "\n" + erasureLines(s.Erasures)
+	return Print(w, title+"\n"+first.painted()+"\n"+when(len(s.Steps) > 0, body(s))+gapLines(s.Gaps))
 }
 
 func outcomesOf(s *api.Session) map[replay.Optional]*api.Outcome {

@@ -19,7 +19,7 @@ const (
 // arguments as far as a node already shown. It lists the rest.
 func sources(e *replay.Explanation) string {
 	if len(e.Lineage.Nodes) == 0 {
-		return label("lineage") + Faint.Paint(notRecorded) + "\n"
+		return label("lineage") + Faint.Paint(absence(e)) + "\n"
 	}
 	if isConversation(e) {
 		return read(e.Sources)

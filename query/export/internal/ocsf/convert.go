@@ -45,6 +45,7 @@ var (
 	denied   = outcome{term{2, "Denied"}, term{2, "Blocked"}}
 	logged   = outcome{term{3, "Observed"}, term{17, "Logged"}}
 	detected = outcome{term{3, "Observed"}, term{15, "Detected"}}
+	unknown  = outcome{term{0, "Unknown"}, term{0, "Unknown"}}
 
 	informational = term{1, "Informational"}
 	low           = term{2, "Low"}
@@ -93,12 +94,14 @@ func (s Source) Finding(activity Activity, v *bundle.Verdict, f replay.Finding) 
 	o := detected
 	if v.Blocked {
 		o = denied
+	} else if v.OutcomeUnknown {
+		o = unknown
 	}
 	uid := fmt.Sprintf("%s/%s/%s", s.Ledger, v.OperationID, f.Code)
 	e := s.event(term{2, "Findings"}, term{2004, "Detection Finding"}, term(activity), severities[f.Severity], o, fmt.Sprintf("%s@%d", uid, s.AsOf), v.OperationID)
 	e.Time, e.Message, e.Resources = v.Time.UnixMilli(), f.Message, resourcesOf(v.Resource)
 	e.Evidences = []evidence{{actorOf(v.Principal, v.SessionID), callOf(v.Operation, v.OperationID)}}
-	e.Unmapped = unmapped{Position: v.Position, AsOf: s.AsOf, Gaps: v.Gaps}
+	e.Unmapped = unmapped{Position: v.Position, AsOf: s.AsOf, Gaps: v.Gaps, OutcomeUnknown: v.OutcomeUnknown}
 	e.FindingInfo = &findingInfo{UID: uid, Title: string(f.Code), Desc: f.Message, Types: []string{string(f.Code)}, Analytic: analytic{Name: string(f.Code), TypeID: 1, Type: "Rule"}}
 	if at := slices.IndexFunc(rules, func(rule replay.Rule) bool { return rule.Code == f.Code }); at >= 0 {
 		e.FindingInfo.Analytic.Desc = rules[at].Meaning

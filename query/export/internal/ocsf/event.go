@@ -118,4 +118,6 @@ type unmapped struct {
 	Erased     string `json:"erased,omitzero"`
 	AsOf       uint64 `json:"as_of,omitzero"`
 	Gaps       uint32 `json:"gaps,omitzero"`
+	// OutcomeUnknown is set if an erased event may have been the operation's only execution.
+	OutcomeUnknown bool `json:"outcome_unknown,omitzero"`
 }

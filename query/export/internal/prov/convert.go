@@ -148,7 +148,7 @@ func (d *Document) Infer(parent, child string) {
 func (d *Document) Judge(v *bundle.Verdict) {
 	a := d.activity(v.OperationID)
 	a.Label, a.Resource, a.AsOf, a.Decision, a.Trust, a.Gaps = v.Operation, v.Resource, d.asOf, v.Decision, v.Trust, v.Gaps
-	a.Executed, a.Blocked = new(v.Executed), new(v.Blocked)
+	a.Executed, a.Blocked, a.OutcomeUnknown = new(v.Executed), new(v.Blocked), v.OutcomeUnknown
 	for _, finding := range v.Findings {
 		a.Findings = append(a.Findings, string(finding.Code))
 	}

@@ -66,6 +66,8 @@ type activity struct {
 	Trust    string   `json:"bt:effective_trust,omitzero"`
 	Findings []string `json:"bt:finding,omitzero"`
 	Gaps     uint32   `json:"bt:gaps,omitzero"`
+	// OutcomeUnknown is set if an erased event may have been its only execution.
+	OutcomeUnknown bool `json:"bt:outcome_unknown,omitzero"`
 }
 
 type agent struct {
