@@ -19,9 +19,11 @@ type limits struct {
 	heap uint64
 }
 
+// These protect the process from work that [meter] cannot see: compiling, and the inside
+// of a built-in. They depend on the machine, so they lie far beyond what maxSteps allows.
 var (
-	compilationLimits = limits{20 * time.Second, 512 << 20}
-	evaluationLimits  = limits{2 * time.Second, 512 << 20}
+	compilationLimits = limits{time.Minute, 512 << 20}
+	evaluationLimits  = limits{time.Minute, 512 << 20}
 )
 
 const (

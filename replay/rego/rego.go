@@ -2,7 +2,7 @@
 //
 // A stored policy is other people's code. It reaches neither the network nor
 // the host, sees the decision's time as the present, and is stopped when it
-// takes too much time or memory. docs/policy-engines.md has the details.
+// takes too many steps. docs/policy-engines.md has the details.
 package rego
 
 import (
@@ -165,7 +165,8 @@ func (p *policy) evaluate(ctx context.Context, cancel topdown.Cancel, q *query, 
 	var failures []topdown.Error
 	held := tracer{watched: q.rules}
 	recorded := &recording{raw: request.BuiltinCache}
-	run := topdown.NewQuery(q.body)
+	work := &meter{left: maxSteps, cancel: cancel}
+	run := topdown.NewQuery(q.body).WithQueryTracer(work)
 	if recorded.mayHaveDropped() {
 		// The index of rules compares values without a trace.
 		run = run.WithQueryTracer(taint{recorded}).WithIndexing(false)
@@ -180,6 +181,9 @@ func (p *policy) evaluate(ctx context.Context, cancel topdown.Cancel, q *query, 
 			}
 			return nil
 		})
+	if work.spent() {
+		return replay.Evaluation{}, errTooMuchWork
+	}
 	if recorded.readDropped {
 		return replay.Evaluation{}, errDroppedRead
 	}

@@ -32,9 +32,7 @@ func compile(t testing.TB, published *schema.PolicyPublished) *policy {
 	if err != nil {
 		t.Fatal(err)
 	}
-	p := compiled.(*policy)
-	p.limiter.limits.time = time.Minute
-	return p
+	return compiled.(*policy)
 }
 
 func wantError(t *testing.T, err error, want string) {
@@ -103,6 +101,8 @@ func TestNoAnswerIsAnErrorAndNoDenial(t *testing.T) {
 		{`allow if not rand.intn("a", 9) == 10`, "", "rand.intn at p.rego:2 was not run"},
 		{`allow if opa.runtime().env`, "", "nd_builtin_cache"},
 		{`allow if bits.lsh(1, 100000) > 0`, "", "limit of a shift"},
+		{`allow if count(numbers.range(1, 10000000)) > 0`, "", "limit of a range"},
+		{`allow if count(numbers.range_step(1e30, 0, 7)) > 0`, "", "limit of a range"},
 		{`allow if { s := sprintf("%9000d", [1]); replace(s, " ", s) }`, "", "size limit"},
 		{`allow if { s := sprintf("%9000d", [1]); concat(s, split(s, "")) }`, "", "size limit"},
 	} {
@@ -187,6 +187,23 @@ func TestPolicyReachesNoServerAndNoFile(t *testing.T) {
 	}
 }
 
+func TestWorkIsBoundedInSteps(t *testing.T) {
+	for _, test := range []struct {
+		rules string
+		fits  bool
+	}{
+		{`allow if { r := numbers.range(1, 100); some a in r; some b in r; a + b == 200 }`, true},
+		{`allow if { r := numbers.range(1, 2000); some a in r; some b in r; a + b == 4000 }`, false},
+		// This has few steps of its own, and each call goes through a large operand.
+		{`allow if { s := sprintf("%900000d", [1]); some n in numbers.range(1, 2000); not contains(s, "x"); n == 2000 }`, false},
+	} {
+		got, err := compile(t, module(test.rules)).Evaluate(t.Context(), replay.Request{})
+		if got.Allowed != test.fits || errors.Is(err, errTooMuchWork) == test.fits {
+			t.Errorf("%s: got %+v, %v", test.rules, got, err)
+		}
+	}
+}
+
 func TestRunawayPoliciesAreStopped(t *testing.T) {
 	const spin = `allow if { r := numbers.range(1, 2000); some a in r; some b in r; some c in r; a + b + c < 0 }`
 	p := compile(t, module(spin))
@@ -194,7 +211,7 @@ func TestRunawayPoliciesAreStopped(t *testing.T) {
 	_, err := p.Evaluate(t.Context(), replay.Request{})
 	wantError(t, err, "time limit")
 
-	p = compile(t, module(`allow if count(numbers.range(1, 10000000)) < 0`))
+	p = compile(t, module(`allow if count([numbers.range(n, 1000000) | some n in numbers.range(1, 10)]) < 0`))
 	p.limiter.limits.heap = 8 << 20
 	_, err = p.Evaluate(t.Context(), replay.Request{})
 	wantError(t, err, "memory limit")

@@ -38,10 +38,12 @@ var checks = map[string]check{
 	"json.verify_schema": func(operands []*ast.Term) error { return selfContained(operands[0].Value) },
 	"json.match_schema":  func(operands []*ast.Term) error { return selfContained(operands[1].Value) },
 	// These can ask for any amount of memory in one step.
-	"bits.lsh":      boundedShift,
-	"concat":        boundedConcat,
-	"replace":       boundedReplace,
-	"regex.replace": boundedRegexReplace,
+	"bits.lsh":           boundedShift,
+	"concat":             boundedConcat,
+	"numbers.range":      boundedRange,
+	"numbers.range_step": boundedRange,
+	"replace":            boundedReplace,
+	"regex.replace":      boundedRegexReplace,
 }
 
 type environment struct {
