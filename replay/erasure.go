@@ -116,7 +116,8 @@ func (o *operation) erasedActivations(history []term, m moment) bool {
 	if len(erased) == 0 {
 		return false
 	}
-	settled := enforcedAt(filter(history, func(t term) bool { return !graceEnd(t.entry).after(m) }), m)
+	ended := func(t term) bool { return !graceEnd(t.entry).time.Add(clockSkew).After(m.time) }
+	settled := enforcedAt(filter(history, ended), m)
 	erased = filter(erased, func(t *schema.Record) bool {
 		over := settled.Record != nil && t.Time().Add(clockSkew).Before(settled.Time())
 		return t.ErasedTime.IsZero() || (!over && t.Time().Before(m.time.Add(clockSkew)))
