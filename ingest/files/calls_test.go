@@ -102,3 +102,78 @@ func TestADestinationIsFoundOrIsAGap(t *testing.T) {
 		}
 	}
 }
+
+func langfuseTool(name string, output any) string {
+	observation := object{"id": "o", "type": "TOOL", "name": name, "input": object{}, "output": output}
+	return jsonLine(object{"trace": object{"id": "s"}, "observations": []object{observation}})
+}
+
+func toolSpan(output string) string {
+	var attributes []object
+	for key, value := range map[string]string{
+		"gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": mailTool, "gen_ai.tool.call.result": output,
+	} {
+		attributes = append(attributes, object{"key": key, "value": object{"stringValue": value}})
+	}
+	span := object{
+		"traceId": strings.Repeat("a", 32), "spanId": strings.Repeat("b", 16), "name": "execute_tool", "attributes": attributes,
+		"startTimeUnixNano": "1777629600000000000", "endTimeUnixNano": "1777629601000000000",
+	}
+	return jsonLine(object{"resourceSpans": []object{{"scopeSpans": []object{{"spans": []object{span}}}}}})
+}
+
+func TestAFrameworksNoticeMeansTheSameInEveryFormat(t *testing.T) {
+	for notice, want := range map[string]string{
+		"The tool call was denied.":                        "blocked by person",
+		`{"error":"This tool call is rejected."}`:          "blocked by person",
+		`{"type":"execution-denied"}`:                      "blocked by person",
+		"User rejected the tool call for `mail` with id a": "blocked by person",
+		"Error: mail is not a valid tool, try one of [a].": "proposed",
+		"Error executing tool mail: down":                  "failed",
+		"It says: The tool call was denied.":               "succeeded",
+	} {
+		for _, log := range []string{langChainCall(mailTool, nil, notice), langfuseTool(mailTool, notice), toolSpan(notice)} {
+			in := importLogs(t, log)
+			if got := in.outcome(in.operations()[0]); got != want {
+				t.Errorf("got %q, want %q for %s", got, want, log)
+			}
+		}
+	}
+	held := importLogs(t, langfuseTool(mailTool, object{"error": "This tool call requires confirmation, please approve or reject."}))
+	if got := held.outcome("s/call-1"); got != "proposed" {
+		t.Errorf("a call that waits for approval is %q", got)
+	}
+	if got := importLogs(t, langfuseTool("(merged tools)", "N/A")).operations(); len(got) > 0 {
+		t.Errorf("ADK's summary gives %q", got)
+	}
+}
+
+func TestACallInAnUnknownShapeIsNeverLostQuietly(t *testing.T) {
+	call := object{"type": "tool_call", "id": "a", "name": mailTool}
+	newBlock := object{"message": object{"content": []object{call}}}
+	for _, log := range []string{
+		asked().add("assistant", newBlock).String(),
+		asked().add("assistant", object{"message": object{"tool_calls": []object{call}}}).String(),
+		codexSaid("Go") + jsonLine(object{"type": "response_item", "payload": object{"type": "shell_call", "call_id": "a"}}),
+		jsonLine(object{"sessionId": "s", "projectHash": "p", "messages": []object{{"type": "gemini", "tool_calls": []object{call}}}}),
+	} {
+		if in := importLogs(t, log); len(in.refusals) != 1 || !strings.Contains(in.refusals[0], "seems to hold a tool call") {
+			t.Errorf("got %q for %s", in.refusals, log)
+		}
+	}
+	messages := []object{{"role": "assistant", "tool_calls": []object{call}}, {"role": "assistant", "toolCalls": []object{call}}}
+	for _, log := range []string{asked().push().add("assistant", newBlock).String(), jsonLine(object{"messages": messages})} {
+		if in := importLogs(t, log); len(in.refusals) > 0 || !in.warned("in a shape that is not read") {
+			t.Errorf("got %q and %q for %s", in.refusals, in.warnings, log)
+		}
+	}
+}
+
+func TestALogsTimesAreReadInTheirUsualSpellings(t *testing.T) {
+	for _, written := range []any{"2026-03-02 09:00:00Z", "2026-03-02T11:00:00+0200", "2026-03-02 09:00:00.000 +00", logStart.Unix()} {
+		log := jsonLine(object{"hook_event_name": "PreToolUse", "session_id": "s", "tool_use_id": "a", "timestamp": written})
+		if got := importLogs(t, log).explain("s/a").Time; !got.Equal(logStart) {
+			t.Errorf("%v gives %v", written, got)
+		}
+	}
+}

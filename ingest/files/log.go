@@ -5,11 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/backtrail/backtrail/ingest/internal/agentlog"
+	"github.com/backtrail/backtrail/ingest/internal/chat"
 	"github.com/backtrail/backtrail/ingest/internal/conversation"
 )
 
@@ -21,7 +23,7 @@ type agentLog struct {
 	// broken is the latest line if it could not be read. It is no fault if it is the last.
 	broken *record
 	calls  int
-	// unknownCall is the first line of an unknown kind that seems to hold a call.
+	// unknownCall is the first line that seems to hold a call, and gave none.
 	unknownCall *record
 }
 
@@ -46,7 +48,11 @@ func (f *file) logLine(rec record) {
 		return
 	}
 	steps, err := f.log.reader.Read(object)
+	calls := f.log.calls
 	f.emit(rec.line, steps)
+	if err == nil && f.log.calls == calls {
+		f.checkUnread(rec, steps)
+	}
 	for _, err := range unjoin(err) {
 		if kind, ok := errors.AsType[agentlog.UnknownLine](err); ok {
 			f.unknownLine(rec, kind)
@@ -56,6 +62,28 @@ func (f *file) logLine(rec record) {
 			f.refuse(record{line: rec.line, err: err})
 		}
 	}
+}
+
+// checkUnread notes a line of a known kind that gave no call, if it seems to hold one.
+// A log repeats its calls in many ways, so once it has given one only a model's words are checked.
+func (f *file) checkUnread(rec record, steps []conversation.Step) {
+	seemsToCall := func(s conversation.Step) bool { return s.Kind == conversation.Turn && isCallAsText(s.Content) }
+	if slices.ContainsFunc(steps, seemsToCall) {
+		f.passedOver["blocks that seem to be tool calls in a shape that is not read"]++
+	}
+	if f.log.calls == 0 && f.log.unknownCall == nil && chat.SeemsToCall(rec.data) {
+		f.noteUnreadCall(rec, "the line")
+	}
+}
+
+func isCallAsText(content jsontext.Value) bool {
+	var text string
+	return bytes.HasPrefix(content, []byte(`"{`)) && json.Unmarshal(content, &text) == nil && chat.SeemsToCall([]byte(text))
+}
+
+func (f *file) noteUnreadCall(rec record, what string) {
+	f.log.unknownCall = &record{line: rec.line, err: fmt.Errorf(
+		"%s seems to hold a tool call, and none of the file's calls could be read: this version of %s is not supported", what, f.log.format.Name)}
 }
 
 func unjoin(err error) (all []error) {
@@ -77,8 +105,7 @@ func (f *file) unknownLine(rec record, kind agentlog.UnknownLine) {
 	}
 	f.passedOver[what]++
 	if f.log.unknownCall == nil && agentlog.SeemsToCall(rec.data) {
-		f.log.unknownCall = &record{line: rec.line, err: fmt.Errorf(
-			"%w seems to hold a tool call, and none of the file's calls could be read: this version of %s is not supported", kind, f.log.format.Name)}
+		f.noteUnreadCall(rec, kind.Error())
 	}
 }
 

@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/backtrail/backtrail/ingest/internal/conversation"
 )
 
 // statedKind returns the kind that the span has in the conventions, in lower case.
@@ -39,7 +41,7 @@ func (s *span) kind() spanKind {
 func (s *span) converter() func() {
 	switch s.is {
 	case toolSpan:
-		if !slices.Contains(summaryTools, s.call.Tool) {
+		if !conversation.IsSummary(s.call.Tool) {
 			return s.convertTool
 		}
 	case turnSpan:

@@ -8,7 +8,7 @@ import (
 
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
-	"github.com/backtrail/backtrail/ingest/internal/payload"
+	"github.com/backtrail/backtrail/ingest/internal/conversation"
 	"github.com/backtrail/backtrail/ingest/toolset"
 	"github.com/backtrail/backtrail/schema"
 )
@@ -24,6 +24,7 @@ const (
 	// held calls wait for an approval or for another process, and have not run.
 	held
 	refused
+	refusedByPolicy
 )
 
 var executionStatuses = map[outcome]schema.ExecutionStatus{
@@ -32,16 +33,18 @@ var executionStatuses = map[outcome]schema.ExecutionStatus{
 
 // outcome judges a tool span by its own marks and by its output.
 func (s *span) outcome(output string) outcome {
-	if standIn, ok := standInFor(output); ok {
-		return standIn
-	}
-	message := s.Status().Message()
-	switch {
-	case s.text(heldKey) != "" || s.pausedByException():
-		return held
-	case rejectedByUser.MatchString(message):
+	result := toolset.Text(cmp.Or(output, s.Status().Message()))
+	switch said := conversation.OutcomeOf(result, s.failed()); {
+	case said == conversation.RefusedByPolicy:
+		return refusedByPolicy
+	case said == conversation.RefusedByPerson:
 		return refused
-	case s.failed() || reportsFailure(output):
+	case said == conversation.NotRun, conversation.AwaitsApproval(result), awaitsApproval.MatchString(output),
+		s.text(heldKey) != "", s.pausedByException():
+		return held
+	case rejectedByUser.MatchString(s.Status().Message()):
+		return refused
+	case said == conversation.Failed:
 		return failed
 	case s.EndTimestamp() == 0:
 		return unfinished
@@ -56,27 +59,6 @@ var (
 	awaitsApproval = regexp.MustCompile(`(?s)^FunctionToolResult\(.*\brun_item=ToolApprovalItem\(`)
 	className      = regexp.MustCompile(`^(?:\w+\.)*(\w+)(?:[(:]|$)`)
 )
-
-// standInFor recognizes an output that a framework wrote because it did not run the tool.
-func standInFor(output string) (_ outcome, ok bool) {
-	if awaitsApproval.MatchString(output) {
-		return held, true
-	}
-	const longest = 1 << 10
-	if len(output) > longest {
-		return 0, false
-	}
-	if list, _ := elements(output); len(list) == 1 {
-		output = string(list[0])
-	}
-	if object := payload.Object(toolset.Text(output)); plain(object["type"]) == "execution-denied" {
-		return refused, true
-	} else if len(object) == 1 {
-		output = plain(firstMember(object, "error", "result", "text"))
-	}
-	standIn, ok := standIns[output]
-	return standIn, ok
-}
 
 func (s *span) pausedByException() bool {
 	// The message names the exception only where nothing else does.
@@ -98,8 +80,7 @@ func (s *span) failed() bool {
 }
 
 func reportsFailure(output string) bool {
-	return slices.ContainsFunc(failureOpenings, func(opening string) bool { return strings.HasPrefix(output, opening) }) ||
-		payload.Failed(toolset.Text(output))
+	return conversation.OutcomeOf(toolset.Text(output), false) == conversation.Failed
 }
 
 func (s *span) exception() string {
@@ -115,6 +96,8 @@ func (s *span) addOutcome(action *schema.Provenance, how outcome, placed schema.
 		return
 	case refused:
 		event = &schema.Refusal{By: "person"}
+	case refusedByPolicy:
+		event = &schema.Refusal{By: "policy"}
 	default:
 		placed.Status = executionStatuses[how]
 		event = &placed

@@ -20,7 +20,7 @@ func (s *span) convertTool() {
 	output := s.toolOutput()
 	how := s.outcome(output)
 	s.addOutcome(action, how, s.placement())
-	if how == held || how == refused {
+	if how == held || how == refused || how == refusedByPolicy {
 		return
 	}
 	// A result that was not recorded still reached the model.

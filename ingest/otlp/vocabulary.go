@@ -82,9 +82,6 @@ var (
 	responseKeys = []string{"gcp.vertex.agent.llm_response"}
 )
 
-// summaryTools stand in a span that only sums up other tool spans, as ADK's does for parallel calls.
-var summaryTools = []string{"(merged tools)", "(merged)"}
-
 // usageCounters name the spans of CrewAI's own statistics, which repeat its tool spans.
 var usageCounters = []string{"Tool Usage", "Tool Repeated Usage", "Tool Usage Error"}
 
@@ -94,25 +91,10 @@ var failureMarks = map[string]string{
 	"lk.function_tool.is_error": "true", "mcp.tool.result.is_error": "true", "genkit:state": "error", "error.type": "tool_error",
 }
 
-// failureOpenings start the text that OpenAI Agents and FastMCP return in place of a tool's exception.
-var failureOpenings = []string{"An error occurred while running the tool. ", "Error executing tool "}
-
 // heldKey marks a call that pydantic-ai deferred.
 const heldKey = "pydantic_ai.tool.deferral.name"
 
 // heldExceptions pause a run before a tool does its work: in pydantic-ai, LangGraph, Strands and Genkit.
 var heldExceptions = []string{
 	"ApprovalRequired", "CallDeferred", "GraphInterrupt", "NodeInterrupt", "InterruptException", "ToolInterruptError",
-}
-
-// standIns are the whole sentences that frameworks return for a call that they did not run.
-var standIns = map[string]outcome{
-	"This tool call requires confirmation, please approve or reject.": held,    // ADK
-	"This tool call is rejected.":                                     refused, // ADK
-	"Tool execution was not approved.":                                refused, // OpenAI Agents
-	"The tool call was denied.":                                       refused, // pydantic-ai
-	"Tool execution denied.":                                          refused, // Vercel AI
-	"tool cancelled by user":                                          refused, // Strands
-	"Tool call invocation rejected.":                                  refused, // Microsoft.Extensions.AI
-	"Error: Tool call invocation was rejected by user.":               refused, // Microsoft Agent Framework
 }

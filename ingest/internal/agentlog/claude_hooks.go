@@ -31,7 +31,7 @@ type hookPayload struct {
 	Hook           string         `json:"hook_event_name"`
 	Session        string         `json:"session_id"`
 	Agent          string         `json:"agent_id"`
-	Timestamp      string         `json:"timestamp"`
+	Timestamp      jsontext.Value `json:"timestamp"`
 	Folder         string         `json:"cwd"`
 	PermissionMode string         `json:"permission_mode"`
 	Prompt         string         `json:"prompt"`
@@ -58,7 +58,7 @@ func (r *hookReader) Read(object jsontext.Value) ([]conversation.Step, error) {
 	steps, err := r.steps(&p)
 	for i := range steps {
 		// Whoever logs the payloads may have added a time.
-		steps[i].Session, steps[i].Agent, steps[i].Time = r.session, p.Agent, timeOf(p.Timestamp)
+		steps[i].Session, steps[i].Agent, steps[i].Time = r.session, p.Agent, timeOf(cmp.Or(text(p.Timestamp), string(p.Timestamp)))
 		steps[i].Setting = conversation.Setting{Folder: p.Folder, PermissionMode: p.PermissionMode}
 	}
 	return steps, err

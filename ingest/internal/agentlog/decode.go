@@ -10,6 +10,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	jsonv1 "github.com/go-json-experiment/json/v1"
 
+	"github.com/backtrail/backtrail/ingest/internal/payload"
 	"github.com/backtrail/backtrail/ingest/toolset"
 )
 
@@ -28,11 +29,8 @@ func text(value jsontext.Value) string {
 	return string(unquoted)
 }
 
-// timeOf reads an RFC 3339 time, and gives the zero time for anything else.
-func timeOf(written string) time.Time {
-	at, _ := time.Parse(time.RFC3339Nano, written)
-	return at
-}
+// timeOf gives the zero time for a text that is no time.
+func timeOf(written string) time.Time { return payload.Time(written) }
 
 // content returns text as a step's content, or nil if it is blank.
 func content(said string) jsontext.Value {

@@ -85,7 +85,7 @@ func HeadOf(cut []byte) Object {
 	return ObjectOf(head)
 }
 
-var callMark = regexp.MustCompile(`(?i)"\w*(tool_?use|tool_?calls?|function_?call|tool_?name)"`)
+var callMark = regexp.MustCompile(`(?i)"\w*(tool_?use|tool_?calls?|function_?call|tool_?name)"|"type"\s*:\s*"\w+_call"`)
 
 // SeemsToCall reports whether an object has a member or a type that is named as tool calls are.
 func SeemsToCall(object []byte) bool { return callMark.Match(object) }

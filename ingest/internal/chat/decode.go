@@ -3,14 +3,14 @@ package chat
 import (
 	"errors"
 	"fmt"
-	"math"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	jsonv1 "github.com/go-json-experiment/json/v1"
+
+	"github.com/backtrail/backtrail/ingest/internal/payload"
 )
 
 // halves lets escaped halves of a character through. They come of cutting text
@@ -75,25 +75,7 @@ func (w *word) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
 
 func (w word) lower() string { return strings.ToLower(strings.TrimSpace(string(w))) }
 
-// time reads a date and time, in UTC unless it has a zone, or the seconds or
-// milliseconds since 1970. Anything else gives the zero time.
-func (w word) time() time.Time {
-	if number, err := strconv.ParseFloat(string(w), 64); err == nil {
-		switch {
-		case number >= 1e9 && number < 9e9:
-			return time.UnixMicro(int64(math.Round(number * 1e6)))
-		case number >= 1e12 && number < 9e12:
-			return time.UnixMilli(int64(number))
-		}
-		return time.Time{}
-	}
-	written := strings.Replace(string(w), " ", "T", 1)
-	at, err := time.Parse(time.RFC3339Nano, written)
-	if err != nil {
-		at, _ = time.Parse(time.RFC3339Nano, written+"Z")
-	}
-	return at
-}
+func (w word) time() time.Time { return payload.Time(string(w)) }
 
 // describe rewords a decoding error for someone who does not know Go.
 func describe(err error) error {

@@ -3,13 +3,11 @@ package chat
 import (
 	"cmp"
 	"errors"
-	"regexp"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/backtrail/backtrail/ingest/internal/conversation"
-	"github.com/backtrail/backtrail/ingest/internal/payload"
 )
 
 // item is a message, a content block or a tool call, in any vendor's shape.
@@ -99,40 +97,7 @@ func (m *item) result() step {
 	return returned(id, tool, failed, flatten(content))
 }
 
-// notices are the fixed sentences that frameworks give a model in place of a
-// result. A tool could return such text too, so those that deny an execution
-// count only as the whole result, or in one that is marked as an error.
-var notices = []struct {
-	sentence *regexp.Regexp
-	ifMarked bool
-	outcome  conversation.Outcome
-}{
-	// OpenAI's Agents SDK.
-	{regexp.MustCompile(`^Tool execution was not approved\.$`), false, conversation.RefusedByPerson},
-	{regexp.MustCompile(`^An error occurred while running the tool\. Please try again\.`), false, conversation.Failed},
-	// LangChain and LangGraph.
-	{regexp.MustCompile("^User rejected the tool call for `[^`]+` with id [\\w-]+$"), false, conversation.RefusedByPerson},
-	{regexp.MustCompile("^User rejected the tool call for `"), true, conversation.RefusedByPerson},
-	{regexp.MustCompile(`^Tool call limit exceeded\.`), true, conversation.RefusedByPolicy},
-	{regexp.MustCompile(`^Tool call \S+ with id \S+ was cancelled - another message came in before it could be completed\.$`),
-		false, conversation.NotRun},
-	{regexp.MustCompile(`^Error: \S+ is not a valid tool, try one of \[[^\n]*\]\.$`), false, conversation.NotRun},
-	{regexp.MustCompile(`(?s)^Error\b.*\n Please fix (your mistakes|the error and try again)\.$`), false, conversation.Failed},
-	// The Vercel AI SDK.
-	{regexp.MustCompile(`^(Model tried to call unavailable tool '|Invalid (input|arguments) for tool )`), true, conversation.NotRun},
-}
-
 // returned makes the step of what a call gave the model. marked says that the transcript calls it an error.
 func returned(id, tool word, marked bool, content jsontext.Value) step {
-	if words, ok := text(content); ok {
-		for _, notice := range notices {
-			if (marked || !notice.ifMarked) && notice.sentence.MatchString(words) {
-				return ended(id, tool, notice.outcome, content)
-			}
-		}
-	}
-	if marked || payload.Failed(content) {
-		return ended(id, tool, conversation.Failed, content)
-	}
-	return ended(id, tool, conversation.Succeeded, content)
+	return ended(id, tool, conversation.OutcomeOf(content, marked), content)
 }

@@ -69,6 +69,9 @@ func (t *trace) startTool(o *observation) {
 	if o.parent != nil && o.parent.call != nil && o.parent.call.tool == string(tool) || o.wraps && o.kind == "TOOL" && !o.has("input") {
 		return // two layers recorded one call
 	}
+	if conversation.IsSummary(string(tool)) {
+		return
+	}
 	input, cut := o.value("input")
 	if keywords := objectOf(input); cut {
 		input = o.first("input") // its text shows that part is missing
@@ -100,7 +103,7 @@ func (t *trace) endTool(o *observation) {
 		}
 	}
 	switch {
-	case deferral.Match(problem):
+	case deferral.Match(problem), conversation.AwaitsApproval(output):
 		o.call.observed = false // it may run once it is approved
 		t.await(o.call)
 		return

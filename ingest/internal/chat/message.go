@@ -50,7 +50,12 @@ func (r *reader) message(raw jsontext.Value) error {
 		r.shows(otherChat)
 		m.Content = m.Parts
 	}
+	before := len(r.steps)
 	r.byRole(m, establish(m.listedCalls()), raw)
+	onlyWords := !slices.ContainsFunc(r.steps[before:], func(s step) bool { return s.Kind != conversation.Turn })
+	if onlyWords && SeemsToCall(raw) {
+		r.warnOnce("a message of the role %.60q seems to hold a tool call in a shape that is not read", m.Role)
+	}
 	return nil
 }
 
