@@ -69,6 +69,9 @@ func (r *hookReader) steps(p *hookPayload) ([]conversation.Step, error) {
 	result := conversation.Step{Kind: conversation.Result, ID: call.CallID, CallID: call.CallID}
 	switch p.Hook {
 	case "UserPromptSubmit":
+		if p.Agent != "" {
+			return claudeInjected(p.Prompt), nil // a subagent's prompt is its parent's words
+		}
 		return claudePrompt(p.Prompt), nil
 	case "PreToolUse":
 		return append(r.unseenResults(), call), nil

@@ -175,7 +175,11 @@ func (r *claudeReader) result(line *claudeLine, block *claudeBlock) {
 		step.Subagent = cmp.Or(line.Outcome.Agent, r.subagents[block.CallID])
 	}
 	r.add(step)
-	if typed != "" {
+	switch {
+	case typed == "":
+	case r.structured[block.CallID]:
+		r.context(typed, schema.TrustUnknown) // a server's error could imitate a refusal
+	default:
 		r.add(conversation.Step{Kind: conversation.Request, Content: content(typed)})
 	}
 }

@@ -74,6 +74,8 @@ var claudeTags = map[string]schema.TrustClass{
 
 var (
 	openingTag = regexp.MustCompile(`<([a-z][\w-]*)[ >]`)
+	leadingTag = regexp.MustCompile(`^<([a-z]+(?:[-_]\w+)+)[\s>]`)
+	typedTag   = regexp.MustCompile(`^(command-\w+|bash-input|user-memory-input|pasted_content)$`)
 	// claudeCommand matches the parts of a slash command or a shell command that a person typed.
 	claudeCommand = regexp.MustCompile(`(?s)\s*<(?:command-message>.*?</command-message|(?:command-name|command-args|bash-input)>(.*?)</(?:command-name|command-args|bash-input))>`)
 	// claudeVoice matches whole messages that Claude Code writes with no tag and no mark.
@@ -87,7 +89,7 @@ var (
 // All from the first added tag to the last closing one counts as added, because
 // the text in a tag could close it early and go on in the person's name.
 func claudePrompt(said string) (steps []conversation.Step) {
-	if trimmed := strings.TrimSpace(said); claudeVoice.MatchString(trimmed) || claudeRelayed.MatchString(trimmed) {
+	if trimmed := strings.TrimSpace(said); claudeVoice.MatchString(trimmed) || claudeRelayed.MatchString(trimmed) || isTagged(trimmed) {
 		return claudeInjected(trimmed)
 	}
 	start, end, trust := claudeAdded(said)
@@ -102,6 +104,20 @@ func claudePrompt(said string) (steps []conversation.Step) {
 		steps = append(steps, conversation.Step{Kind: conversation.Request, Content: typed})
 	}
 	return steps
+}
+
+// isTagged reports whether a message starts with a known tag that is never closed, or is
+// all inside one that is named as Claude Code names its own, since releases keep adding them.
+func isTagged(said string) bool {
+	found := leadingTag.FindStringSubmatch(said)
+	if found == nil || typedTag.MatchString(found[1]) {
+		return false
+	}
+	closing := "</" + found[1] + ">"
+	if _, known := claudeTags[found[1]]; known {
+		return !strings.Contains(said, closing)
+	}
+	return strings.HasSuffix(said, closing)
 }
 
 // claudeAdded returns the span of a message that tags cover, and the lowest trust among them.

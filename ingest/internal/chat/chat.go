@@ -64,6 +64,7 @@ func (t Transcript) Events(redactor *secrets.Redactor) ([][]byte, error) {
 func (r *reader) transcript(common schema.Envelope) Transcript {
 	t := Transcript{Format: cmp.Or(r.format, Plain), common: common, tools: r.tools}
 	if t.Format != Plain {
+		r.steps = withoutAdded(r.steps)
 		r.markMissingStart()
 	}
 	t.callsUnread = r.numberCalls() == 0 && slices.ContainsFunc(r.sources, func(raw jsontext.Value) bool { return SeemsToCall(raw) })

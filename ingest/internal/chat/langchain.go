@@ -2,7 +2,6 @@ package chat
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -43,10 +42,6 @@ func isLangChain(o object) bool {
 	return o.has("additional_kwargs", "response_metadata") && o.has("type", "role") ||
 		!o.has("role") && o["content"] != nil && (kind == "human" || kind == "ai" || kind == "tool" && o.has("tool_call_id"))
 }
-
-// summaryStart matches how LangChain's and LangMem's summaries of earlier messages begin.
-var summaryStart = regexp.MustCompile(`^(Here is a summary of the conversation to date|Summary of (the )?conversation (so far|earlier)|` +
-	`You are in the middle of a conversation that has been summarized)`)
 
 func (r *reader) langChain(o object, raw jsontext.Value) {
 	r.shows(langChain)
