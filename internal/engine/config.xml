@@ -10,6 +10,7 @@
   <!-- No log of any kind: erased text must not survive in one. -->
   <logger>
     <level>none</level>
+    <errorlog_level>none</errorlog_level>
   </logger>
 
   <!-- The machine is shared with NATS and Backtrail itself. -->

@@ -15,6 +15,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"testing/fstest"
 
 	"github.com/ClickHouse/clickhouse-go/v2"
 
@@ -199,6 +200,33 @@ func TestFilesArePrivateAndHoldNoQueryOrPassword(t *testing.T) {
 	})
 	if err != nil {
 		t.Fatal(err)
+	}
+}
+
+// A packaged server names an error log, and takes the deployed settings from config.d.
+func TestDeployedSettingsKeepFailedQueriesOutOfTheErrorLog(t *testing.T) {
+	const text = "needle-in-a-query"
+	deployed, err := os.ReadFile("../../deploy/clickhouse/server.xml")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for settings, wantLogged := range map[string]bool{string(deployed): false, "<clickhouse/>": true} {
+		dir := t.TempDir()
+		log := filepath.Join(dir, "error.log")
+		packaged := "<clickhouse><logger><errorlog>" + log + "</errorlog><errorlog_level>notice</errorlog_level></logger></clickhouse>"
+		if err := os.CopyFS(dir, fstest.MapFS{"config.d/a.xml": {Data: []byte(packaged)}, "config.d/b.xml": {Data: []byte(settings)}}); err != nil {
+			t.Fatal(err)
+		}
+		e := testrig.OwnClickHouseIn(t, dir)
+		if connect(t, e.DSN("")).Exec(t.Context(), "SELECT toUInt8('"+text+"')") == nil {
+			t.Fatal("a bad query succeeded")
+		}
+		if err := e.Stop(); err != nil {
+			t.Fatal(err)
+		}
+		if content, _ := os.ReadFile(log); bytes.Contains(content, []byte(text)) != wantLogged {
+			t.Errorf("with %.40q, the error log has %q", settings, content)
+		}
 	}
 }
 

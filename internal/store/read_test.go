@@ -130,3 +130,12 @@ func TestAProofCoversTheRowsThatWereReadAhead(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestErrorsQuoteNoArgument(t *testing.T) {
+	view := pipeline.Start(t).View(t, "default")
+	for _, query := range []string{"SELECT toUInt8(?)", "SELECT match('a', ?)", "SELECT nothing = ?", "SELECT 1 FROM WHERE ?"} {
+		if err := view.Query(t.Context(), store.Into(), query, "needle("); err == nil || strings.Contains(err.Error(), "needle") {
+			t.Errorf("%s gives %v", query, err)
+		}
+	}
+}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"regexp"
 
 	"github.com/ClickHouse/clickhouse-go/v2"
 	"github.com/ClickHouse/clickhouse-go/v2/ext"
@@ -80,13 +81,13 @@ func attachSets(ctx context.Context, args []any) (context.Context, []any, error)
 func (s *Store) each(ctx context.Context, read func(Scanner) error, query string, args ...any) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	ctx, args, err := attachSets(ctx, args)
+	ctx, bound, err := attachSets(ctx, args)
 	if err != nil {
 		return err
 	}
-	rows, err := s.conn.Query(ctx, query, args...)
+	rows, err := s.conn.Query(ctx, query, bound...)
 	if err != nil {
-		return fmt.Errorf("query ClickHouse: %w", err)
+		return queryError(err, len(args) > 0)
 	}
 	defer func() { _ = rows.Close() }() // Err has reported what Close would
 	for rows.Next() {
@@ -96,9 +97,21 @@ func (s *Store) each(ctx context.Context, read func(Scanner) error, query string
 		}
 	}
 	if err := errors.Join(rows.Err(), ctx.Err()); err != nil {
-		return fmt.Errorf("query ClickHouse: %w", err)
+		return queryError(err, len(args) > 0)
 	}
 	return nil
+}
+
+// quotation matches the rest of ClickHouse's message from where it may quote a value.
+var quotation = regexp.MustCompile(`(?s)(?:'|re2:).*`)
+
+// queryError quotes no argument. One may be a secret or text to erase, and errors are logged.
+func queryError(err error, hasArguments bool) error {
+	if failure, ok := errors.AsType[*clickhouse.Exception](err); ok && hasArguments {
+		failure.Message = quotation.ReplaceAllString(failure.Message, "…")
+		err = failure // a wrapper may have the message as it was
+	}
+	return fmt.Errorf("query ClickHouse: %w", err)
 }
 
 // Into returns a reader that scans a row into the given variables.
