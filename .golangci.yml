@@ -86,6 +86,7 @@ linters:
           list-mode: lax
           files: ["${base-path}/query/**", "!$test"]
           allow:
+            - github.com/backtrail/backtrail/internal/arguments
             - github.com/backtrail/backtrail/internal/bundle
             - github.com/backtrail/backtrail/internal/erasure/order
             - github.com/backtrail/backtrail/internal/figure

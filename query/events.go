@@ -9,6 +9,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/backtrail/backtrail/internal/arguments"
 	"github.com/backtrail/backtrail/internal/store"
 	"github.com/backtrail/backtrail/query/api"
 	"github.com/backtrail/backtrail/schema"
@@ -50,7 +51,8 @@ func ShowsPayload(event *api.Event) bool {
 	return had
 }
 
-// withoutPayload returns an object less "content" and "input", or nil if it cannot be read.
+// withoutPayload returns an object less "content", "input" and the arguments in its source_id,
+// or nil if it cannot be read.
 func withoutPayload(object []byte) (rest jsontext.Value, had bool) {
 	members := jsontext.NewDecoder(bytes.NewBuffer(object))
 	if _, err := members.ReadToken(); err != nil {
@@ -70,6 +72,12 @@ func withoutPayload(object []byte) (rest jsontext.Value, had bool) {
 		if (name == "content" || name == "input") && value.Kind() != 'n' {
 			had = true
 			continue
+		}
+		if name == "source_id" && value.Kind() == '"' {
+			if id, _ := jsontext.AppendUnquote(nil, value); arguments.Quoted(string(id)) {
+				value, _ = jsontext.AppendQuote(nil, arguments.Mask(string(id)))
+				had = true
+			}
 		}
 		if len(rest) > 1 {
 			rest = append(rest, ',')

@@ -8,6 +8,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/backtrail/backtrail/internal/arguments"
 	"github.com/backtrail/backtrail/internal/phrase"
 	"github.com/backtrail/backtrail/internal/store"
 	"github.com/backtrail/backtrail/query/internal/where"
@@ -60,7 +61,7 @@ func operationsNamed(record *schema.Record) (ids []string) {
 
 func (c field) isPayload() bool {
 	first, _, _ := strings.Cut(c.name, ".")
-	return first == "content" || first == "input"
+	return first == "content" || first == "input" || c.name == "source_id" && arguments.Quoted(c.value)
 }
 
 func (c field) condition(view *store.View) where.Clause {
@@ -70,7 +71,11 @@ func (c field) condition(view *store.View) where.Clause {
 	if slices.Contains([]string{"principal", "producer", "role"}, c.name) {
 		return where.Is(c.name+" = ?", c.value)
 	}
-	if value, err := phrase.New(c.value); err == nil {
+	text := c.value
+	if c.name == "source_id" {
+		text, _, _ = strings.Cut(text, "(") // the rest may be a mask
+	}
+	if value, err := phrase.New(text); err == nil {
 		return where.Is("match(raw, ?)", value.Pattern())
 	}
 	return where.Is("true")

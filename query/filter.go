@@ -40,8 +40,8 @@ func NewFilter(asked api.EventFilter, payloads bool) (*Filter, error) {
 		if !ok || name == "" {
 			return nil, fmt.Errorf("%q is not a condition on a field: write NAME=VALUE, as in decision=DENY", condition)
 		}
-		if f.fields = append(f.fields, newField(name, value)); !payloads && (field{name: name}).isPayload() {
-			return nil, fmt.Errorf("the field %s is payload, so searching it needs a token with the scope payloads", name)
+		if f.fields = append(f.fields, newField(name, value)); !payloads && (field{name, value}).isPayload() {
+			return nil, fmt.Errorf("this condition on %s asks about payloads, so it needs a token with the scope payloads", name)
 		}
 	}
 	if f.events = typesIn(asked.Events); slices.Contains(f.events, "") {
@@ -105,10 +105,14 @@ func (f *Filter) types() where.Clause {
 		if strings.EqualFold(name, api.Quarantined) {
 			c = c.Or(where.Is("quarantine != ''"))
 		} else {
-			c = c.Or(where.Is("event != ''").And(where.Like("lowerUTF8(event)", strings.ToLower(name))))
+			c = c.Or(ofType(name))
 		}
 	}
 	return c
+}
+
+func ofType(name string) where.Clause {
+	return where.Is("event != ''").And(where.Like("lowerUTF8(event)", strings.ToLower(name)))
 }
 
 // match returns the event as the caller may see it, or nil if the filter does not choose it.

@@ -27,7 +27,7 @@ func (r *Replayers) Session(ctx context.Context, view *store.View, id string) (*
 	)
 	listed := map[replay.Optional]bool{"": true}
 	for _, step := range t.Steps {
-		s.Steps = append(s.Steps, api.SessionStep{Step: step, Summary: summaryOf(step.Record), Gained: gained(held, step.Held)})
+		s.Steps = append(s.Steps, api.SessionStep{Step: step, Summary: summaryOf(step.Record, true), Gained: gained(held, step.Held)})
 		if held = step.Held; !listed[step.OperationID] {
 			listed[step.OperationID], operations = true, append(operations, string(step.OperationID))
 		}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/backtrail/backtrail/internal/arguments"
 	"github.com/backtrail/backtrail/query/api"
 	"github.com/backtrail/backtrail/replay"
 	"github.com/backtrail/backtrail/schema"
@@ -18,17 +19,25 @@ func matchOf(record *schema.Record, event api.Event, excerpt string) *api.Match 
 		return m
 	}
 	common := record.Event.Common()
-	m.Type, m.Summary = string(common.Type), summaryOf(record)
+	m.Type, m.Summary = string(common.Type), summaryOf(record, !event.PayloadsWithheld)
 	m.OperationID, m.SessionID, m.Principal = replay.Optional(common.OperationID), replay.Optional(common.SessionID), replay.Optional(common.Principal)
 	if node, ok := record.Event.(*schema.Provenance); ok {
 		m.Kind, m.SourceID = replay.Optional(node.Kind), replay.Optional(node.SourceID)
+		if event.PayloadsWithheld {
+			m.SourceID = masked(m.SourceID)
+		}
 	}
 	return m
 }
 
-// summaryOf says what a valid event adds to its type, without its payload.
-func summaryOf(record *schema.Record) string {
-	words := slices.DeleteFunc(wordsOf(record.Event), func(word string) bool { return word == "" })
+// summaryOf says what a valid event adds to its type, without its content or input.
+func summaryOf(record *schema.Record, withArguments bool) string {
+	event := record.Event
+	if node, ok := event.(*schema.Provenance); ok && !withArguments {
+		shown := *node
+		shown.SourceID, event = arguments.Mask(node.SourceID), &shown
+	}
+	words := slices.DeleteFunc(wordsOf(event), func(word string) bool { return word == "" })
 	if record.Forged() {
 		words = slices.Insert(words, 0, "(from a runtime: no authority)")
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/backtrail/backtrail/internal/arguments"
 	"github.com/backtrail/backtrail/query/api"
 	"github.com/backtrail/backtrail/replay"
 )
@@ -21,12 +22,12 @@ func ShowsPayloads(e *replay.Explanation) bool {
 		return true
 	}
 	for _, node := range e.Lineage.Nodes {
-		if node.Summary != "" {
+		if showsPayload(&node) {
 			return true
 		}
 	}
 	for _, source := range e.Sources {
-		if len(source.Matches) > 0 {
+		if len(source.Matches) > 0 || arguments.Quoted(string(source.SourceID)) {
 			return true
 		}
 	}
@@ -54,6 +55,7 @@ func WithholdPayloads(e *replay.Explanation) {
 	}
 	for i := range e.Sources {
 		e.Sources[i].Matches, e.Sources[i].Call = nil, ""
+		e.Sources[i].SourceID = masked(e.Sources[i].SourceID)
 	}
 	for i := range e.Decisions {
 		decision := &e.Decisions[i]
@@ -81,7 +83,7 @@ func WithholdPayloads(e *replay.Explanation) {
 // WithholdTriage takes from t the passage, and the sentences that may quote it or an argument. Codes and points stay.
 func WithholdTriage(t *replay.Triage) {
 	if t.Source != nil {
-		t.Source.Excerpt = ""
+		t.Source.Excerpt, t.Source.SourceID = "", masked(t.Source.SourceID)
 	}
 	rules := replay.Rules()
 	for i, reason := range t.Reasons {
@@ -92,8 +94,19 @@ func WithholdTriage(t *replay.Triage) {
 	}
 }
 
-// WithholdNode takes from a node the start of its content.
+func showsPayload(node *replay.Node) bool {
+	return node.Summary != "" || arguments.Quoted(string(node.SourceID))
+}
+
+func masked(sourceID replay.Optional) replay.Optional {
+	return replay.Optional(arguments.Mask(string(sourceID)))
+}
+
+// WithholdNode takes from a node the start of its content, and the arguments in its source's id.
 func WithholdNode(node *replay.Node) {
+	if id := masked(node.SourceID); id != node.SourceID {
+		node.SourceID, node.Label = id, string(id)
+	}
 	if node.Summary != "" && node.Label == node.Summary {
 		node.Label = node.ID
 	}
@@ -103,7 +116,7 @@ func WithholdNode(node *replay.Node) {
 // SessionPayloads returns the positions of the steps whose content a session shows.
 func SessionPayloads(s *api.Session) (positions []uint64) {
 	for _, step := range s.Steps {
-		if step.Node != nil && step.Node.Summary != "" {
+		if step.Node != nil && showsPayload(step.Node) {
 			positions = append(positions, step.Position)
 		}
 	}
@@ -121,9 +134,12 @@ func SessionPayloads(s *api.Session) (positions []uint64) {
 
 // WithholdSession takes from s all text that comes from "content".
 func WithholdSession(s *api.Session) {
-	for _, step := range s.Steps {
+	for i, step := range s.Steps {
 		if step.Node != nil {
 			WithholdNode(step.Node)
+		}
+		if step.Record != nil {
+			s.Steps[i].Summary = summaryOf(step.Record, false)
 		}
 	}
 	for i := range s.Conversation {

@@ -317,7 +317,7 @@ func TestKeys(t *testing.T) {
 	}
 	wantProblem(t, must(Verify(t.Context(), files, Options{Key: stranger.Public()})), "not signed with this key")
 	wantProblem(t, must(Verify(t.Context(), s.bundle(everything, all...), Options{Key: newKey().Public()})), "before a key rotation")
-	if _, err := Verify(t.Context(), s.resigned(files, func(m *Manifest) { m.Version++ }), Options{Key: s.key.Public()}); err == nil {
+	if _, err := Verify(t.Context(), s.resigned(files, func(m *Manifest) { m.Version = latestVersion + 1 }), Options{Key: s.key.Public()}); err == nil {
 		t.Error("a newer format is judged")
 	}
 }

@@ -3,6 +3,7 @@ package bundle
 import (
 	"golang.org/x/mod/sumdb/tlog"
 
+	"github.com/backtrail/backtrail/internal/arguments"
 	"github.com/backtrail/backtrail/internal/ledger"
 	"github.com/backtrail/backtrail/schema"
 )
@@ -22,12 +23,13 @@ type Item struct {
 }
 
 // NewItem hashes an entry. Without payloads it drops the payload, or all the
-// bytes if they are quarantined, since any part of those may be one.
+// bytes if they are quarantined, since any part of those may be one. An envelope
+// that quotes arguments goes whole too, since its proof covers every byte.
 func NewItem(entry *ledger.Entry, salts ledger.Salts, quarantined, payloads bool) Item {
 	item := Item{Entry: *entry, Stored: entry.Erased, Quarantined: quarantined, salts: salts}
 	if !payloads {
 		degree := schema.PayloadErased
-		if quarantined {
+		if quarantined || arguments.InEvent(entry.Bytes) {
 			degree = schema.WhollyErased
 		}
 		if item.Entry = entry.Erase(degree, salts); item.Erased != item.Stored {
@@ -37,6 +39,8 @@ func NewItem(entry *ledger.Entry, salts ledger.Salts, quarantined, payloads bool
 	item.hash()
 	return item
 }
+
+func (i *Item) withholdsEvent() bool { return i.Withheld == schema.WhollyErased && !i.Quarantined }
 
 func (i *Item) hash() {
 	if i.Erased == schema.Intact && !i.Quarantined {

@@ -13,10 +13,11 @@ import (
 	"github.com/backtrail/backtrail/schema"
 )
 
-// The name and the version of the format.
+// The name and the versions of the format. Version 2 lets a valid event be withheld whole.
 const (
-	formatName = "backtrail-bundle"
-	version    = 1
+	formatName    = "backtrail-bundle"
+	firstVersion  = 1
+	latestVersion = 2
 )
 
 // The files of a bundle.

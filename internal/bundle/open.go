@@ -95,8 +95,8 @@ func open(files fs.FS, trusted string) (*opened, error) {
 	if !slices.ContainsFunc(keys, func(key string) bool { return ledger.SignedManifest(content, signature, key) }) {
 		return nil, whyUnsigned(m, signature, keys)
 	}
-	if m.Version != version {
-		return nil, fmt.Errorf("the bundle has format version %d, and this Backtrail reads only %d: upgrade Backtrail", m.Version, version)
+	if m.Version < firstVersion || m.Version > latestVersion {
+		return nil, fmt.Errorf("the bundle has format version %d, and this Backtrail reads only up to %d: upgrade Backtrail", m.Version, latestVersion)
 	}
 	b := &opened{files: files, manifest: *m}
 	if err := b.openCheckpoint(keys); err != nil {

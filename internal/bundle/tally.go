@@ -21,6 +21,8 @@ type Tally struct {
 	Contents
 	scope Scope
 	tree  ledger.Tree
+	// withholdsEvents is set once a valid event has been withheld whole.
+	withholdsEvents bool
 	// unordered holds, for each degree, the erased positions that no order has named yet.
 	unordered [schema.WhollyErased + 1]positionSet
 	// unproved holds the times of erased events that no order has given yet.
@@ -30,6 +32,14 @@ type Tally struct {
 // NewTally returns the tally of an export with some scope.
 func NewTally(scope Scope) *Tally {
 	return &Tally{scope: scope, unordered: [...]positionSet{{}, {}, {}}, unproved: map[uint64]time.Time{}}
+}
+
+// Version is the lowest version of the format that allows the items so far.
+func (t *Tally) Version() int {
+	if t.withholdsEvents {
+		return latestVersion
+	}
+	return firstVersion
 }
 
 // Next is the first position that the tally has not reached.
@@ -52,11 +62,12 @@ func (t *Tally) Add(item *Item) error {
 		return fmt.Errorf("the event at position %d is out of order", item.Position)
 	case !item.Context && !within, item.Context && within && t.scope.Complete:
 		return fmt.Errorf("the event at position %d is in the wrong file for the range that is claimed", item.Position)
-	case item.Withheld != schema.Intact && t.scope.Payloads, item.Withheld == schema.WhollyErased && !item.Quarantined:
+	case item.Withheld != schema.Intact && t.scope.Payloads, item.withholdsEvent() && item.Role == schema.System:
 		return fmt.Errorf("the event at position %d is withheld, and should not be", item.Position)
 	}
 	t.tree.AppendNode(ledger.Node{Hash: item.leaf})
 	t.count(item)
+	t.withholdsEvents = t.withholdsEvents || item.withholdsEvent()
 	if item.Stored != schema.Intact {
 		t.unordered[item.Stored].add(item.Position)
 	}

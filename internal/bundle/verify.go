@@ -98,6 +98,9 @@ func (w *walk) checkContents() error {
 	if claimed.Counts != found.Counts || !slices.Equal(claimed.Gaps, found.Gaps) || !slices.Equal(claimed.Erasures, found.Erasures) {
 		return damaged("the manifest's counts, gaps or erasures are not those of the events")
 	}
+	if w.manifest.Version != w.tally.Version() {
+		return damaged("the manifest's format version is not the one that its entries call for")
+	}
 	return nil
 }
 
@@ -126,7 +129,7 @@ func (b *opened) caveats(disputed uint64) []string {
 	say(m.Counts.EventsErased, "Events erased whole, by an order that is in the bundle")
 	say(m.Counts.PayloadsErased, "Payloads erased, by an order that is in the bundle")
 	say(m.Counts.PayloadsWithheld, "Payloads that the exporter left out")
-	say(m.Counts.EventsWithheld, "Entries that the exporter left out whole, and says are quarantined")
+	say(m.Counts.EventsWithheld, "Entries that the exporter left out whole, and says are quarantined or quote a call's arguments")
 	say(disputed, "Entries marked as quarantined that are valid events, whose bytes are only in "+EntriesFile)
 	others, _ := fs.ReadDir(b.files, ".") // the files that matter have been read
 	for _, other := range others {

@@ -113,7 +113,7 @@ func (w *Writer) Finish(m Manifest, checkpoint []byte, sign func(manifest []byte
 	if err := w.write(CheckpointFile, checkpoint); err != nil {
 		return err
 	}
-	m.Format, m.Version, m.Claim, m.Files = formatName, version, m.claim(), map[string]File{}
+	m.Format, m.Version, m.Claim, m.Files = formatName, max(m.Version, firstVersion), m.claim(), map[string]File{}
 	for _, name := range listed {
 		if m.Files[name] = w.files[name].file(); m.Files[name].Bytes == 0 {
 			if err := w.send(name, nil); err != nil {

@@ -102,6 +102,7 @@ func (e *Eraser) order(ctx context.Context, tenant, askedBy string, request api.
 		return nil, err
 	}
 	erasure := order.Erasure{By: chosen.by, Payloads: p.payloads, Whole: p.whole, Times: p.times, AskedBy: askedBy, Reason: request.Reason}
+	erasure.Quoting = p.quoting.Len()
 	if !request.DryRun && len(p.payloads)+len(p.whole)+len(p.quarantined) > 0 {
 		erasure.ID = newID("erasure")
 		events, err := erasure.Events(p.quarantined...)
@@ -114,7 +115,7 @@ func (e *Eraser) order(ctx context.Context, tenant, askedBy string, request api.
 	}
 	receipt := receiptOf(erasure, p.quarantined, time.Now())
 	receipt.DryRun, receipt.Held, receipt.Holds, receipt.Unerasable = request.DryRun, positions(p.held), p.holds, positions(p.unerasable)
-	receipt.Remains = remains(receipt)
+	receipt.Quoting, receipt.Remains = positions(p.quoting), remains(receipt)
 	return receipt, nil
 }
 

@@ -17,6 +17,8 @@ type plan struct {
 	held, unerasable             order.Ranges
 	// times has the time of each event of whole.
 	times []int64
+	// quoting is the envelopes that would still quote a chosen call's arguments.
+	quoting order.Ranges
 	// holds are the ids of those that kept something.
 	holds []string
 }
@@ -46,16 +48,20 @@ func makePlan(ctx context.Context, view *store.View, c *choice, holds []*hold) (
 	if err != nil {
 		return nil, err
 	}
-	p := new(plan)
+	p, quoted := new(plan), new(quotes)
 	for row, err := range view.Entries(ctx, "WHERE "+found.where+" ORDER BY position", found.args...) {
 		if err != nil {
 			return nil, fmt.Errorf("find the events to erase: %w", err)
 		}
 		if record := row.Record(); found.chosen(record) {
 			p.add(c, row, record, guards)
+			if c.by != order.ByText || c.hasText(row.Bytes) {
+				quoted.add(view, record)
+			}
 		}
 	}
-	return p, nil
+	p.quoting, err = quoted.left(ctx, view, p.whole)
+	return p, err
 }
 
 func (p *plan) add(c *choice, row *store.Row, record *schema.Record, guards []guard) {

@@ -66,6 +66,7 @@ func receiptOf(e order.Erasure, quarantined order.Ranges, at time.Time) *api.Era
 	receipt := &api.Erasure{
 		ID: e.ID, Time: at.UTC(), By: string(e.By), AskedBy: e.AskedBy, Reason: e.Reason,
 		Payloads: positions(e.Payloads), Whole: positions(e.Whole.Union(quarantined)), Quarantined: quarantined.Len(),
+		Quoting: api.Positions{Count: e.Quoting},
 	}
 	receipt.Erased = receipt.Payloads.Count + receipt.Whole.Count
 	return receipt
@@ -84,6 +85,8 @@ func remains(receipt *api.Erasure) (list []api.Remainder) {
 	}
 	add(receipt.Held.Count, "ledger", "all of each event that is on hold")
 	add(receipt.Unerasable.Count, "ledger", "the text, where it is in a producer's name or in the envelope of one of Backtrail's own events")
+	add(receipt.Quoting.Count, "ledger", fmt.Sprintf("the arguments of these calls, in each source_id that quotes them (%d); "+
+		"to remove them, erase by text, or the session with --whole", receipt.Quoting.Count))
 	add(receipt.Payloads.Count, "ledger", "every field but content and input of the events that lose their payload; ids, principal, source_id, resource and content_hash can be personal data too")
 	add(receipt.Whole.Count, "ledger", "the position, role, producer, time and time of receipt of each event that is erased whole")
 	add(receipt.Erased, "ledger", "salted digests and keyed hashes, with which the holder of the permanent secret can test a guess")

@@ -29,6 +29,7 @@ func TestAPI(t *testing.T) {
 		"a token's life":                 testTokenLife,
 		"access records":                 testAccessRecords,
 		"secrets imported again":         testSecretsImportedAgain,
+		"quoted arguments":               testQuotedArguments,
 		"secrets":                        testSecrets,
 		"search":                         testSearch,
 		"paging":                         testPaging,

@@ -37,6 +37,9 @@ type Erasure struct {
 	Held       Positions `json:"held"`
 	Holds      []string  `json:"holds"`
 	Unerasable Positions `json:"unerasable"`
+	// Quoting is the events whose source_id was left quoting the arguments of a chosen call.
+	// Only the answer to the request has its Ranges.
+	Quoting Positions `json:"quoting"`
 
 	// Complete is set once what was erased is in no table, part or stream file.
 	Complete bool        `json:"complete"`

@@ -150,7 +150,7 @@ func (r *run) check(ctx context.Context) error {
 
 func (r *run) manifest() bundle.Manifest {
 	return bundle.Manifest{
-		Tenant: r.View.Tenant(), Created: time.Now().UTC().Truncate(time.Second), CreatedBy: r.Principal,
+		Version: r.tally.Version(), Tenant: r.View.Tenant(), Created: time.Now().UTC().Truncate(time.Second), CreatedBy: r.Principal,
 		Scope: r.scope, Previous: r.previous, Contents: r.tally.Contents, Tombstones: r.tombstones, Key: r.Key, Rotations: r.Rotations,
 	}
 }

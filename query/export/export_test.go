@@ -71,6 +71,7 @@ func TestExports(t *testing.T) {
 		"the tables hold the same events":            r.testTables,
 		"OCSF follows its schema":                    r.testOCSF,
 		"PROV follows its schema":                    r.testPROV,
+		"quoted arguments stay out":                  r.testArguments,
 		"payloads stay out":                          r.testPayloads,
 		"an export that is cut short leaves nothing": r.testCutShort,
 		"a damaged store is not exported":            r.testDamagedStore,

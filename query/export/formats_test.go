@@ -21,6 +21,7 @@ import (
 	"github.com/backtrail/backtrail/internal/testrig"
 	"github.com/backtrail/backtrail/query/api"
 	"github.com/backtrail/backtrail/query/client"
+	"github.com/backtrail/backtrail/schema"
 )
 
 // readParquet has ClickHouse read a file, and returns each row's position, time, JSON and raw bytes.
@@ -69,22 +70,45 @@ func (r rig) testTables(t *testing.T) {
 	}
 }
 
+// textOf returns all that an export says. A bundle must verify.
+func (r rig) textOf(t *testing.T, s saved) (text string) {
+	switch s.Format {
+	case api.FormatBundle:
+		s.verify(t, "")
+		for _, name := range bundle.Files() {
+			text += string(s.read(name))
+		}
+	case api.FormatParquet:
+		const everyColumn = "SELECT toString(groupArray(tuple(*))) FROM format(Parquet, unhex(?))"
+		must(0, r.db.QueryRow(t.Context(), everyColumn, hex.EncodeToString(s.read(""))).Scan(&text))
+	default:
+		text = string(s.read(""))
+	}
+	return text
+}
+
+func (r rig) testArguments(t *testing.T) {
+	r.Put(t, "quoting", schema.Control, `{"event":"provenance","id":"sent","kind":"source","source_id":"send_email({\"body\":\"hush\"})"}
+{"event":"provenance","id":"next","kind":"action","operation_id":"op","derived_from":["sent"]}`)
+	owner, limited := r.Owner(t, "quoting"), r.With(t, "quoting", api.ScopeExport)
+	for _, format := range api.ExportFormats() {
+		request := api.ExportRequest{Format: format}
+		if strings.Contains(r.textOf(t, save(t, owner, request)), "hush") != (format != api.FormatOCSF) {
+			t.Errorf("%s is wrong about arguments for the owner", format)
+		}
+		if strings.Contains(r.textOf(t, save(t, limited, request)), "hush") {
+			t.Errorf("%s shows arguments to a token without the scope", format)
+		}
+	}
+	if answers, _ := save(t, limited, api.ExportRequest{}).explain(t, "op"); len(answers[0].Explanation.Gaps) == 0 {
+		t.Error("a node that was withheld is no gap")
+	}
+}
+
 func (r rig) testPayloads(t *testing.T) {
 	quarantined := base64.StdEncoding.EncodeToString([]byte(oddEvents[strings.LastIndex(oddEvents, "{"):]))[:40]
 	shows := func(c *client.Client, request api.ExportRequest) bool {
-		s := save(t, c, request)
-		var text string
-		switch request.Format {
-		case api.FormatBundle:
-			s.verify(t, "")
-			for _, name := range bundle.Files() {
-				text += string(s.read(name))
-			}
-		case api.FormatParquet:
-			text = fmt.Sprint(r.readParquet(t, s.read("")))
-		default:
-			text = string(s.read(""))
-		}
+		text := r.textOf(t, save(t, c, request))
 		return strings.Contains(text, "hush") || strings.Contains(text, quarantined)
 	}
 	owner, limited := r.Owner(t, "odd"), r.With(t, "odd", api.ScopeExport)

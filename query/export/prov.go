@@ -3,6 +3,7 @@ package export
 import (
 	"context"
 
+	"github.com/backtrail/backtrail/internal/arguments"
 	"github.com/backtrail/backtrail/internal/bundle"
 	"github.com/backtrail/backtrail/query/export/internal/prov"
 	"github.com/backtrail/backtrail/schema"
@@ -28,6 +29,9 @@ func (f provFormat) encode(b *batch) (func() error, error) {
 	records := make([]*schema.Record, len(b.rows))
 	for i, row := range b.rows {
 		records[i] = row.Record()
+		if node, ok := records[i].Event.(*schema.Provenance); ok && !f.Payloads {
+			node.SourceID = arguments.Mask(node.SourceID)
+		}
 	}
 	return func() error {
 		for _, record := range records {

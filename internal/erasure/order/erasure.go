@@ -38,6 +38,8 @@ type Erasure struct {
 	Times []int64 `json:"times,omitempty"`
 	// Quarantined is set in a part whose positions were all in quarantine, and go on counting as such.
 	Quarantined bool `json:"quarantined,omitzero"`
+	// Quoting counts the envelopes that were left quoting a chosen call's arguments.
+	Quoting uint64 `json:"quoting,omitzero"`
 
 	AskedBy string `json:"-"`
 	// Reason is empty once it has been erased itself.

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/backtrail/backtrail/internal/arguments"
 	"github.com/backtrail/backtrail/replay"
 	"github.com/backtrail/backtrail/schema"
 )
@@ -96,13 +97,14 @@ func componentOf(record *schema.Record) string {
 	switch event.Kind {
 	case schema.KindSource, schema.KindMemory:
 		// A URL's scheme and host, a tool's name, or the like.
-		scheme, rest, isURL := strings.Cut(event.SourceID, "://")
+		id := arguments.Mask(event.SourceID)
+		scheme, rest, isURL := strings.Cut(id, "://")
 		if isURL && strings.HasPrefix(scheme, "http") {
 			origin, _, _ = strings.Cut(rest, "/")
-		} else if end := strings.IndexAny(event.SourceID, ":/({? "); end > 0 {
-			origin = event.SourceID[:end]
+		} else if end := strings.IndexAny(id, ":/({? "); end > 0 {
+			origin = id[:end]
 		}
-		origin = cmp.Or(origin, event.SourceID)
+		origin = cmp.Or(origin, id)
 		if origin == "" {
 			origin = string(cmp.Or(event.TrustClass, schema.TrustUnknown)) + " " + string(event.Kind)
 		}

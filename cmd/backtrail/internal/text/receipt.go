@@ -26,6 +26,7 @@ func Receipt(w io.Writer, e *api.Erasure) error {
 	line("whole", positions(e.Whole, when(e.Quarantined > 0, fmt.Sprintf("%d from quarantine", e.Quarantined))))
 	line("on hold", positions(e.Held, list(e.Holds)))
 	line("unerasable", positions(e.Unerasable, ""))
+	line("quoting", positions(e.Quoting, ""))
 	for _, left := range e.Remains {
 		where := map[string]string{"ledger": "in the ledger", "clickhouse": "in ClickHouse", "stream": "in the stream", "outside": "outside Backtrail"}[left.Where]
 		line(cmp.Or(when(left.Pending, "pending"), "remains"), cmp.Or(where, left.Where)+": "+left.What)
@@ -57,7 +58,7 @@ func positions(set api.Positions, remark string) string {
 	for _, run := range set.Ranges {
 		runs = append(runs, fmt.Sprint(run[0])+when(run[1] > run[0], fmt.Sprintf("-%d", run[1])))
 	}
-	return when(set.Count > 0, count(int(set.Count), "event")+aside(remark)+", at "+list(runs))
+	return when(set.Count > 0, count(int(set.Count), "event")+aside(remark)+when(len(runs) > 0, ", at "+list(runs)))
 }
 
 // HoldScope says in words which events a hold keeps. The result is not escaped.

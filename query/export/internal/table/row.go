@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 	"time"
 
+	"github.com/backtrail/backtrail/internal/arguments"
 	"github.com/backtrail/backtrail/query/api"
 	"github.com/backtrail/backtrail/schema"
 )
@@ -54,6 +55,9 @@ func RowOf(record *schema.Record, shown api.Event) Row {
 		row.Decision, row.Mode, row.Capability, row.Resource, row.PolicyVersion = string(e.Decision), string(e.Mode), e.RequestedCapability, e.Resource, e.PolicyVersion
 	case *schema.Provenance:
 		row.Capability, row.Resource, row.SourceID = e.Operation, e.Resource, e.SourceID
+		if shown.PayloadsWithheld {
+			row.SourceID = arguments.Mask(e.SourceID)
+		}
 	case *schema.CapabilityGranted:
 		row.Capability, row.Resource = e.Operation, e.Resource
 	case *schema.Approval:
