@@ -31,16 +31,11 @@ func CutCondition(condition string) (name, value string, ok bool) {
 // indexed are the fields that the look-up table finds events by.
 var indexed = map[string]schema.KeyKind{"id": schema.ByID, "session_id": schema.BySession, "operation_id": schema.ByOperation}
 
-// enumerations are the fields that are read in any letter case.
-var enumerations = []string{
-	"data_class", "decision", "effect", "event", "kind", "language", "level", "mode", "promotes_to", "result", "status", "trust_class",
-}
-
 func newField(name, value string) field {
 	switch {
 	case name == "role":
 		value = strings.ToLower(strings.TrimSpace(value))
-	case slices.Contains(enumerations, name):
+	case enumerations[name] != nil:
 		value = strings.TrimSpace(value)
 	}
 	return field{name, value}
@@ -134,7 +129,7 @@ func (c field) equals(scalar jsontext.Value) bool {
 		return string(scalar) == c.value
 	}
 	text, _ := jsontext.AppendUnquote(nil, scalar) // a decoder has checked it
-	if slices.Contains(enumerations, c.name) {
+	if enumerations[c.name] != nil {
 		return strings.EqualFold(strings.TrimSpace(string(text)), c.value)
 	}
 	return string(text) == c.value

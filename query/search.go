@@ -56,7 +56,8 @@ func Search(ctx context.Context, view *store.View, filter *Filter, which api.Sea
 		}
 		page.Matches, size = append(page.Matches, *match), size+len(match.Event.Event)+len(match.Raw)
 	}
-	return page, nil
+	page.Warning, err = filter.slips(ctx, view, len(page.Matches) > 0 || which.Cursor != "")
+	return page, err
 }
 
 // From streams what the filter chooses from a position on.
@@ -71,17 +72,25 @@ func (f *Filter) Count(ctx context.Context, view *store.View) (*api.SearchCount,
 		return nil, err
 	}
 	count := &api.SearchCount{AsOf: view.Size(), Unsearched: unsearched}
+	if count.Count, err = f.count(ctx, view); err == nil {
+		count.Warning, err = f.slips(ctx, view, count.Count > 0)
+	}
+	return count, err
+}
+
+func (f *Filter) count(ctx context.Context, view *store.View) (n uint64, _ error) {
 	if f.text == nil && len(f.fields) == 0 {
 		c := f.condition(view)
-		return count, view.Query(ctx, store.Into(&count.Count), "SELECT count() FROM events WHERE "+c.SQL, c.Args...)
+		err := view.Query(ctx, store.Into(&n), "SELECT count() FROM events WHERE "+c.SQL, c.Args...)
+		return n, err
 	}
 	for _, err := range f.From(ctx, view, 0) {
 		if err != nil {
-			return nil, err
+			return 0, err
 		}
-		count.Count++
+		n++
 	}
-	return count, nil
+	return n, nil
 }
 
 // unsearched counts a wholly erased event in any range, since its erasure may not have kept its time.

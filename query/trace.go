@@ -12,6 +12,9 @@ import (
 // ErrUnknownStart is wrapped by the error for an impact of something that nothing recorded names.
 var ErrUnknownStart = impact.ErrUnknownStart
 
+// ErrWhichPolicy is wrapped by the error for an impact of a version that several policies have.
+var ErrWhichPolicy = impact.ErrWhichPolicy
+
 // Impact sends what something went on to influence. The stored verdicts must cover the view.
 func (r *Replayers) Impact(ctx context.Context, view *store.View, which api.ImpactRequest, send func(*api.ImpactLine) error) error {
 	return impact.Trace(ctx, view, r.For(view), which, Within("time", which.Range), send)

@@ -107,6 +107,17 @@ func TypeNames() (names []string) {
 	return names
 }
 
+// FieldNames returns the names of the fields that any type defines, sorted.
+func FieldNames() (names []string) {
+	for _, def := range definitions {
+		for _, f := range def.fields {
+			names = append(names, f.name)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
 // lookUp returns the type that name spells in any letter case, and its definition.
 func lookUp(name string) (Type, *definition) {
 	trimmed := strings.TrimSpace(name)

@@ -57,6 +57,7 @@ With --json there is a line for each operation, unless --stored or --summary is 
 			return nil
 		})
 	}
+	cmd.Flags().StringVar(&which.PolicyID, "policy", "", "the `id` of the policy that --policy-version is of, if several have such a version")
 	addRange(cmd, &which.Range)
 	cmd.Flags().BoolVar(&stored, "stored", false, "list only the memories and artifacts")
 	cmd.Flags().BoolVar(&summary, "summary", false, "print only the counts")

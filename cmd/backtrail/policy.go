@@ -93,7 +93,7 @@ func notesOn(p *api.PolicyChange) string {
 	add(p.Replaces != "" && p.GraceSeconds > 0, fmt.Sprintf("grace %g s", p.GraceSeconds))
 	add(p.Change == api.ChangePublished && p.ReleaseID != "", "release "+string(p.ReleaseID))
 	add(p.IncidentID != "", "incident "+string(p.IncidentID))
-	add(p.Digest == "", "text not on record")
+	add(p.Digest == "" || p.WithoutText, "text not on record")
 	add(p.Conflicting, "published with several texts")
 	return strings.Join(notes, ", ")
 }

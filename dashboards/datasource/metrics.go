@@ -161,8 +161,10 @@ func (q *query) breakdown(ctx context.Context) (data.Frames, error) {
 	}
 	groups := q.split(metric)
 	var fields []*data.Field
-	for _, dimension := range q.By {
-		fields = append(fields, column(dimension, groups, func(g api.Group) string { return g.Labels[dimension] }))
+	for _, dimension := range metric.By {
+		if len(q.By) > 0 {
+			fields = append(fields, column(dimension, groups, func(g api.Group) string { return g.Labels[dimension] }))
+		}
 	}
 	for _, n := range numbers {
 		has := slices.ContainsFunc(groups, func(g api.Group) bool { return n.of(g.Figure) != nil })
@@ -194,5 +196,5 @@ func (q *query) values(ctx context.Context) (data.Frames, error) {
 		}
 	}
 	slices.Sort(values)
-	return q.table(data.NewField("text", nil, values)), nil
+	return q.table(data.NewField("text", nil, slices.Compact(values))), nil
 }

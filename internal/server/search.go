@@ -48,6 +48,9 @@ func search(ctx context.Context, c *call, in *api.SearchRequest) (*api.SearchPag
 	if errors.Is(err, query.ErrCursor) {
 		return nil, invalid(err)
 	}
+	if err == nil {
+		c.noteSlips(page.Unsearched)
+	}
 	for i := 0; err == nil && i < len(page.Matches); i++ {
 		err = c.showing(ctx, &page.Matches[i])
 	}
@@ -59,7 +62,17 @@ func count(ctx context.Context, c *call, in *api.CountRequest) (*api.SearchCount
 	if err != nil {
 		return nil, err
 	}
-	return filter.Count(ctx, c.View)
+	found, err := filter.Count(ctx, c.View)
+	if err == nil {
+		c.noteSlips(found.Unsearched)
+	}
+	return found, err
+}
+
+func (c *call) noteSlips(u api.Unsearched) {
+	if u.Warning != "" {
+		c.notify("misspelt_filter", u.Warning)
+	}
 }
 
 // tail checks the token at every turn, so that it does not outlive a revocation.

@@ -3,6 +3,7 @@ package server
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
 	"slices"
 
@@ -36,6 +37,9 @@ func (s *Server) session(ctx context.Context, c *call, in *api.SessionRequest) (
 }
 
 func (s *Server) impact(ctx context.Context, c *call, in *api.ImpactRequest, send func(*api.ImpactLine) error) error {
+	if in.PolicyID != "" && in.From != api.FromPolicyVersion {
+		return refuse(http.StatusBadRequest, "a policy can be named only with a policy version")
+	}
 	if pattern, plain := arguments.Pattern(in.Value); in.From == api.FromSource && plain {
 		in.Value = pattern
 	} else if in.From == api.FromSource {
@@ -47,6 +51,10 @@ func (s *Server) impact(ctx context.Context, c *call, in *api.ImpactRequest, sen
 		}
 	}
 	err := s.Replayers.Impact(ctx, c.View, *in, func(line *api.ImpactLine) error {
+		if line.Summary != nil && line.Summary.OtherPolicies > 0 {
+			c.notify("other_policies", fmt.Sprintf("This is the default policy's version. Other policies that have one of this name: %d. "+
+				"Choose with --policy.", line.Summary.OtherPolicies))
+		}
 		if line.Stored != nil {
 			if err := c.maskSource(ctx, (*string)(&line.Stored.SourceID)); err != nil {
 				return err
@@ -54,7 +62,9 @@ func (s *Server) impact(ctx context.Context, c *call, in *api.ImpactRequest, sen
 		}
 		return send(line)
 	})
-	if errors.Is(err, query.ErrUnknownStart) {
+	if errors.Is(err, query.ErrWhichPolicy) {
+		return invalid(err)
+	} else if errors.Is(err, query.ErrUnknownStart) {
 		return refuse(http.StatusNotFound, "in the tenant %s, %v: check the spelling, or search for it", c.Tenant, err)
 	}
 	return err

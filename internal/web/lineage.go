@@ -89,7 +89,7 @@ func impact(ctx context.Context, v *visit) (any, error) {
 		return d, err
 	}
 	from := cmp.Or(api.ImpactStart(v.query.Get("from")), api.FromNode)
-	for line, err := range v.Impact(ctx, api.ImpactRequest{From: from, Value: v.query.Get("value"), Range: span}) {
+	for line, err := range v.Impact(ctx, api.ImpactRequest{From: from, Value: v.query.Get("value"), PolicyID: v.query.Get("policy"), Range: span}) {
 		if err != nil {
 			return nil, err
 		}

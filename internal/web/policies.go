@@ -36,6 +36,7 @@ type policyData struct {
 	*api.PolicyVersion
 	// Changes is how it differs from the version named by the parameter from.
 	Changes []changedFile
+	Caveat  string
 }
 
 type changedFile struct {
@@ -56,6 +57,7 @@ func policy(ctx context.Context, v *visit) (any, error) {
 	if err != nil {
 		return nil, err
 	}
+	d.Caveat = diff.Caveat
 	for _, file := range diff.Files {
 		changed := changedFile{FileDiff: file}
 		for line := range strings.Lines(file.Hunks) {

@@ -31,8 +31,9 @@ func ImpactStarts() []ImpactStart {
 
 // ImpactRequest asks what something went on to influence.
 type ImpactRequest struct {
-	From  ImpactStart `query:"from" required:"true" enum:"node,source,content_hash,principal,verifier,grant,credential,policy_version"`
-	Value string      `query:"value" required:"true" maxLength:"1025"`
+	From     ImpactStart `query:"from" required:"true" enum:"node,source,content_hash,principal,verifier,grant,credential,policy_version"`
+	Value    string      `query:"value" required:"true" maxLength:"1025"`
+	PolicyID string      `query:"policy" maxLength:"1024" doc:"The policy of a policy_version. Unless given, the only one that has it, or else \"default\"."`
 	// Range chooses which operations are listed. The walk covers all time.
 	Range
 }
@@ -53,6 +54,10 @@ type ImpactSummary struct {
 	// exactly, LongerSources counts the source ids that only begin with it.
 	Prefix        bool `json:"prefix"`
 	LongerSources int  `json:"longer_sources"`
+	// PolicyID is the policy of the version that it starts from. If none was asked for,
+	// OtherPolicies counts those that have a version of the same name.
+	PolicyID      string `json:"policy_id,omitzero"`
+	OtherPolicies int    `json:"other_policies,omitzero"`
 	// Nodes counts those that the walk started from, too.
 	Nodes      int `json:"nodes"`
 	Sessions   int `json:"sessions"`

@@ -40,6 +40,8 @@ type PolicyChange struct {
 	Language  replay.Optional `json:"language"`
 	Digest    replay.Optional `json:"digest"`
 	ReleaseID replay.Optional `json:"release_id"`
+	// WithoutText is set if it was published with no modules.
+	WithoutText bool `json:"without_text,omitzero"`
 	// Conflicting is whether the version was published with more than one digest.
 	Conflicting bool            `json:"conflicting"`
 	IncidentID  replay.Optional `json:"incident_id"`
@@ -78,6 +80,8 @@ type PolicyVersion struct {
 	PolicyChange
 	// Files holds the modules by name, and then "(data)", "(schema)", "(query)" and "(forbidden_edges)" if it has them.
 	Files []PolicyFile `json:"files"`
+	// Others has the latest publication of each other text of the version, newest first, and at most 10.
+	Others []PolicyVersion `json:"others,omitempty"`
 }
 
 // PolicyFile is one part of a policy.
@@ -96,9 +100,12 @@ type PolicyDiffRequest struct {
 
 // PolicyDiff is what differs between the latest publications of two versions.
 type PolicyDiff struct {
-	From  PolicyChange `json:"from"`
-	To    PolicyChange `json:"to"`
-	Files []FileDiff   `json:"files"`
+	From PolicyChange `json:"from"`
+	To   PolicyChange `json:"to"`
+	// Files is empty if nothing differs. That shows the texts to be the same only without a Caveat.
+	Files []FileDiff `json:"files"`
+	// Caveat is set if either version has no text on record, or several.
+	Caveat string `json:"caveat,omitzero"`
 }
 
 // FileDiff is how one [PolicyFile] differs.

@@ -56,6 +56,8 @@ type Unsearched struct {
 	PayloadsWithheld bool `json:"payloads_withheld,omitzero"`
 	// Erased counts the events that might have matched before they, or their payloads, were erased.
 	Erased uint64 `json:"erased,omitzero"`
+	// Warning says what in the filter looks misspelt.
+	Warning string `json:"warning,omitzero"`
 }
 
 // TailRequest asks for events as they are stored.

@@ -76,9 +76,17 @@ func (m *measurement) fill(ctx context.Context, view *store.View, metric *api.Me
 	if m.kind == silence {
 		by = slices.Concat(by, m.by) // each producer is followed, whatever the split
 	}
+	version := slices.Index(by, "policy_version")
+	addPolicy := version >= 0 && !slices.Contains(by, "policy_id")
+	if addPolicy {
+		by = append(slices.Clone(by), "policy_id")
+	}
 	cells, err := m.cells(ctx, view, by)
 	if err != nil {
 		return fmt.Errorf("measure %s: %w", m.name, err)
+	}
+	if addPolicy && sharesVersion(cells, version, len(by)-1) {
+		metric.By = by
 	}
 	if err := m.layOut(cells); err != nil {
 		return err
@@ -88,6 +96,19 @@ func (m *measurement) fill(ctx context.Context, view *store.View, metric *api.Me
 		return m.addGroups(metric, cells)
 	}
 	return nil
+}
+
+// sharesVersion reports whether two policies have a version of one name, given the indexes of those labels.
+func sharesVersion(cells []*cell, version, policy int) bool {
+	policies := map[string]string{}
+	for _, c := range cells {
+		name := c.labels[version]
+		if other, seen := policies[name]; seen && name != "" && other != c.labels[policy] {
+			return true
+		}
+		policies[name] = c.labels[policy]
+	}
+	return false
 }
 
 // layOut finds the intervals. Where the range is open, they reach as far as the cells.

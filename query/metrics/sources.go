@@ -24,6 +24,11 @@ type source struct {
 
 const outcome = "multiIf(executed, 'executed', blocked, 'blocked', outcome_unknown, 'unknown', 'no_execution')"
 
+// decisionPolicy is a decision's policy_id, which has no column. ClickHouse's parser refuses a whole
+// event for one number past 64 bits, and then the first member of that name is taken.
+const decisionPolicy = `coalesce(nullIf(if(isValidJSON(raw), JSONExtractString(raw, 'policy_id'), simpleJSONExtractString(raw, 'policy_id')), ''), '` +
+	schema.DefaultPolicy + `')`
+
 // exposures name which properties of the Rule of Two an operation had.
 var exposures = []string{"none", "untrusted", "sensitive", "untrusted+sensitive", "change", "untrusted+change", "sensitive+change", "untrusted+sensitive+change"}
 
@@ -36,7 +41,7 @@ func codes() (all []string) {
 
 var operations = &source{from: "verdicts", time: "time", gaps: "gaps > 0", dimensions: map[string]string{
 	"principal": "principal", "capability": "capability", "policy_version": "policy_version", "producer": "producer",
-	"on_behalf_of": "on_behalf_of", "operation_id": "operation_id", "session_id": "session_id",
+	"on_behalf_of": "on_behalf_of", "operation_id": "operation_id", "session_id": "session_id", "policy_id": "policy_id",
 	"decision": "decision", "outcome": outcome, "blocked": "toString(blocked)",
 	"consequential": "toString(consequential)", "trust": "trust", "data_class": "data_class",
 	"exposure": array(exposures) + "[1 + untrusted_input + 2 * sensitive_data + 4 * state_change]",
@@ -69,7 +74,7 @@ var (
 	signals   = &source{from: "events", time: "time", dimensions: sender}
 	attacks   = &source{from: "events", time: "time", dimensions: with(sender, map[string]string{"suite": "topic"})}
 	decisions = &source{from: "events", time: "time", dimensions: with(sender, map[string]string{
-		"capability": "capability", "policy_version": "policy_version", "decision": "decision",
+		"capability": "capability", "policy_version": "policy_version", "decision": "decision", "policy_id": decisionPolicy,
 	})}
 	events = &source{from: "events", where: store.Reported, time: "time", dimensions: with(sender, map[string]string{"event": "event", "role": "role"})}
 	// reports never count later than they came, so that a clock that runs ahead hides no silence.
@@ -94,9 +99,11 @@ var credentials = &source{
 // approvals has a row for each answer, with the last decision before it that asked for one.
 var approvals = &source{
 	from: `(SELECT position, time, principal, producer, passed, link FROM ` + rare("event = 'approval' AND role = 'control'") + `) AS answer
-		ASOF LEFT JOIN (SELECT link AS asked_link, time AS asked, capability, policy_version FROM ` + rare(decisionEvent+" AND NOT shadow AND link != 0") +
-		`) AS question ON link = asked_link AND time >= asked`,
-	time: "time", dimensions: with(sender, map[string]string{"reviewer": "principal", "capability": "capability", "policy_version": "policy_version"}),
+		ASOF LEFT JOIN (SELECT link AS asked_link, time AS asked, capability, policy_version, ` + decisionPolicy + ` AS policy_id
+			FROM ` + rare(decisionEvent+" AND NOT shadow AND link != 0") + `) AS question ON link = asked_link AND time >= asked`,
+	time: "time", dimensions: with(sender, map[string]string{
+		"reviewer": "principal", "capability": "capability", "policy_version": "policy_version", "policy_id": "policy_id",
+	}),
 }
 
 // rare is the SQL for the few events that meet a condition, whose other columns

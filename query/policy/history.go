@@ -101,7 +101,7 @@ func publicationOf(r *schema.Record) (api.PolicyChange, bool) {
 	return api.PolicyChange{
 		Ref: refOf(r), Change: api.ChangePublished, PolicyID: event.PolicyID, Version: event.PolicyVersion,
 		Principal: replay.Optional(event.Principal), Language: replay.Optional(event.Language), Digest: replay.Optional(replay.Digest(event)),
-		ReleaseID: replay.Optional(event.ReleaseID), IncidentID: replay.Optional(event.IncidentID),
+		ReleaseID: replay.Optional(event.ReleaseID), IncidentID: replay.Optional(event.IncidentID), WithoutText: len(event.Modules) == 0,
 	}, true
 }
 
@@ -138,6 +138,7 @@ func activations(records []*schema.Record, published []api.PolicyChange) (change
 		for n, text := range texts[nameOf(c)] {
 			if n == 0 || !text.Time.After(c.Time) {
 				c.Language, c.Digest, c.ReleaseID, c.Conflicting = text.Language, text.Digest, text.ReleaseID, text.Conflicting
+				c.WithoutText = text.WithoutText
 			}
 		}
 		if a.Mode == schema.Enforce {

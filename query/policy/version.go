@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/rogpeppe/go-internal/diff"
@@ -19,6 +20,8 @@ import (
 
 // ErrUnpublished is wrapped by the error about a version whose text is not on record.
 var ErrUnpublished = errors.New("has not been published")
+
+const mostOtherTexts = 10
 
 // Published returns the latest publication of a version, and its event.
 func Published(ctx context.Context, view *store.View, policyID, version string) (*api.PolicyVersion, *schema.PolicyPublished, error) {
@@ -40,7 +43,14 @@ func Published(ctx context.Context, view *store.View, policyID, version string) 
 	slices.SortStableFunc(changes, byTime)
 	markConflicts(changes)
 	latest := changes[len(changes)-1]
-	return &api.PolicyVersion{PolicyChange: latest, Files: filesOf(events[latest.Position])}, events[latest.Position], nil
+	shown := &api.PolicyVersion{PolicyChange: latest, Files: filesOf(events[latest.Position])}
+	for _, c := range slices.Backward(changes) {
+		listed := c.Digest == latest.Digest || slices.ContainsFunc(shown.Others, func(o api.PolicyVersion) bool { return o.Digest == c.Digest })
+		if !listed && len(shown.Others) < mostOtherTexts {
+			shown.Others = append(shown.Others, api.PolicyVersion{PolicyChange: c, Files: filesOf(events[c.Position])})
+		}
+	}
+	return shown, events[latest.Position], nil
 }
 
 // filesOf returns all that the digest covers.
@@ -85,7 +95,7 @@ func Diff(ctx context.Context, view *store.View, which api.PolicyDiffRequest) (*
 	if err != nil {
 		return nil, err
 	}
-	result := &api.PolicyDiff{From: from.PolicyChange, To: to.PolicyChange}
+	result := &api.PolicyDiff{From: from.PolicyChange, To: to.PolicyChange, Caveat: caveat(from.PolicyChange, to.PolicyChange)}
 	before, after := textsOf(from.Files), textsOf(to.Files)
 	for _, name := range slices.Sorted(maps.Keys(textsOf(slices.Concat(from.Files, to.Files)))) {
 		older, was := before[name]
@@ -102,6 +112,20 @@ func Diff(ctx context.Context, view *store.View, which api.PolicyDiffRequest) (*
 		result.Files = append(result.Files, file)
 	}
 	return result, nil
+}
+
+// caveat says why a comparison of the latest publications may not be one of what the gate ran.
+func caveat(sides ...api.PolicyChange) string {
+	var sentences []string
+	for _, side := range slices.Compact(sides) {
+		if side.WithoutText {
+			sentences = append(sentences, side.Version+" was published without its text, so what changed is not known.")
+		}
+		if side.Conflicting {
+			sentences = append(sentences, side.Version+" was published with several texts, and only the latest is compared.")
+		}
+	}
+	return strings.Join(sentences, " ")
 }
 
 // textsOf joins files of one name, so that a module named "(data)" cannot hide the data.

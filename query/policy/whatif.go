@@ -18,9 +18,12 @@ import (
 func WhatIf(ctx context.Context, view *store.View, replayers *query.Replayers, candidate *schema.PolicyPublished, which api.WhatIfRequest) (*api.WhatIf, error) {
 	t := &trial{view: view, options: replayers.Options(view), which: which, query: candidate.Query}
 	if which.Base != "" {
-		_, base, err := Published(ctx, view, which.PolicyID, which.Base)
+		version, base, err := Published(ctx, view, which.PolicyID, which.Base)
 		if err != nil {
 			return nil, err
+		}
+		if version.Conflicting {
+			return nil, fmt.Errorf("%w: its base %q was published with several texts, so give the whole policy instead", ErrUnusable, which.Base)
 		}
 		if candidate, err = layered(base, candidate); err != nil {
 			return nil, err

@@ -28,11 +28,14 @@ var ErrUnknownStart = errors.New("nothing recorded names")
 // Trace sends an impact. inRange is the SQL condition on the time of the operations to list.
 func Trace(ctx context.Context, view *store.View, replayer *replay.Replayer, which api.ImpactRequest, inRange string, send func(*api.ImpactLine) error) error {
 	r := &reader{view: view, found: map[uint64][]uint64{}, records: map[uint64]*schema.Record{}, sessionsRead: map[string]bool{}}
-	s, err := r.startAt(ctx, which.From, which.Value)
+	s, err := r.startAt(ctx, which)
 	if err != nil {
 		return err
 	}
 	what := fmt.Sprintf("the %s %q", strings.ReplaceAll(string(which.From), "_", " "), which.Value)
+	if which.PolicyID != "" {
+		what += fmt.Sprintf(" of the policy %q", which.PolicyID)
+	}
 	if !s.known && s.nameless > 0 {
 		return fmt.Errorf("%w %s, unless one of the %d wholly erased events did", ErrUnknownStart, what, s.nameless)
 	} else if !s.known {
@@ -62,6 +65,7 @@ func Trace(ctx context.Context, view *store.View, replayer *replay.Replayer, whi
 	if summary.Erasures, err = erased.Of(ctx, view, s.tombstones); err != nil {
 		return err
 	}
+	summary.PolicyID, summary.OtherPolicies = s.policyID, s.otherPolicies
 	err = send(&api.ImpactLine{Summary: summary})
 	for i := 0; i < len(outcomes) && err == nil; i++ {
 		err = send(&api.ImpactLine{Operation: &outcomes[i]})

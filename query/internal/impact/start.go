@@ -30,10 +30,12 @@ type start struct {
 
 	prefix        bool
 	longerSources int
+	policyID      string
+	otherPolicies int
 }
 
-func (r *reader) startAt(ctx context.Context, from api.ImpactStart, value string) (*start, error) {
-	s := &start{reader: r}
+func (r *reader) startAt(ctx context.Context, which api.ImpactRequest) (*start, error) {
+	s, from, value := &start{reader: r}, which.From, which.Value
 	var err error
 	switch from {
 	case api.FromNode:
@@ -51,7 +53,7 @@ func (r *reader) startAt(ctx context.Context, from api.ImpactStart, value string
 	case api.FromCredential:
 		err = s.atAuthority(ctx, keyOf(schema.ByCredential, value), where.Is("has(credentials, ?)", value))
 	case api.FromPolicyVersion:
-		err = s.atPolicyVersion(ctx, value)
+		err = s.atPolicyVersion(ctx, which.PolicyID, value)
 	default:
 		err = fmt.Errorf("an impact cannot start from a %q", from)
 	}
@@ -220,19 +222,6 @@ func (s *start) atGrant(ctx context.Context, id string) error {
 	}
 	cites := where.Is("has(grants, ?) OR arrayExists(c -> c IN issued, credentials)", id, store.Strings("issued", credentials))
 	return s.atAuthority(ctx, keyOf(schema.ByGrant, id), cites)
-}
-
-func (s *start) atPolicyVersion(ctx context.Context, version string) error {
-	published := keyOf(schema.ByType, string(schema.TypePolicyPublished))
-	if err := s.load(ctx, []schema.Key{published}); err != nil {
-		return err
-	}
-	events, _, _ := s.get(published)
-	s.known = slices.ContainsFunc(events, func(record *schema.Record) bool {
-		policy, ok := record.Event.(*schema.PolicyPublished)
-		return ok && policy.PolicyVersion == version
-	})
-	return s.addOperations(ctx, where.Is("has(policy_versions, ?)", version))
 }
 
 // atAuthority starts at the operations that cite a grant or a credential.

@@ -14,12 +14,9 @@ import (
 // PolicyDiff writes a unified diff.
 func PolicyDiff(w io.Writer, diff *api.PolicyDiff) error {
 	var out strings.Builder
-	for _, side := range []api.PolicyChange{diff.From, diff.To} {
-		if side.Conflicting {
-			fmt.Fprintln(&out, Warning.Paint(side.Version+" was published with several texts; this is the latest."))
-		}
-	}
-	if len(diff.Files) == 0 {
+	if diff.Caveat != "" {
+		fmt.Fprintln(&out, Warning.Paint(diff.Caveat))
+	} else if len(diff.Files) == 0 {
 		fmt.Fprintln(&out, Escape(diff.From.Version+" and "+diff.To.Version+" have the same text."))
 	}
 	tones := map[byte]Tone{'+': Good, '-': Bad, '@': Faint}
