@@ -19,7 +19,7 @@ func (a *app) reportCommand() *cobra.Command {
 		Use:   "report --out FILE",
 		Short: "Write a printable HTML report on a period",
 		Long: `Verify the ledger, and write one HTML page on a period: how complete and intact the
-record is, the metrics, policy changes, high findings, approvals and erasures.
+record is, the metrics, the policies in force, high findings, approvals and erasures.
 It holds no payloads. The exit status is 1 if the verification failed.`,
 		Example: "  backtrail report --since 2026-01-01 --until 2026-04-01 --out q1.html",
 		Args:    cobra.NoArgs,

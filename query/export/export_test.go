@@ -77,7 +77,9 @@ func TestExports(t *testing.T) {
 		"a damaged store is not exported":            r.testDamagedStore,
 		"a scheduled job survives crashes":           r.testSchedule,
 		"jobs show in the status and in Prometheus":  r.testJobsAreSeen,
-		"the report": r.testReport,
+		"the report":                             r.testReport,
+		"the report doubts an incomplete period": r.testReportDoubts,
+		"the report names policies and gaps":     r.testReportLists,
 	} {
 		t.Run(name, func(t *testing.T) { t.Parallel(); test(t) })
 	}

@@ -31,17 +31,53 @@ type bar struct {
 	X, Y, Width, Height float64
 }
 
-func (r *report) readActivity(ctx context.Context, view *store.View) error {
-	if r.Record.Events == 0 {
-		return nil
-	}
-	start, end := r.Period.Since, r.Period.Until
+// span returns the period, with the first event and the present in place of open ends.
+func (r *report) span() (start, end time.Time) {
+	start, end = r.Period.Since, r.Period.Until
 	if start.IsZero() {
 		start = r.Record.First
 	}
 	if end.IsZero() || end.After(r.Now) {
 		end = time.Unix(max(r.Now.Unix(), r.Record.Last.Unix())+1, 0)
 	}
+	return start, end
+}
+
+// silence is a stretch with no event.
+type silence struct{ Start, End time.Time }
+
+// readSilences finds those of a day or more. What lies in the future is no silence.
+func (r *report) readSilences(ctx context.Context, view *store.View) error {
+	if r.Record.Events == 0 {
+		return nil
+	}
+	last, end := r.span()
+	reach := func(next time.Time) {
+		if next.After(r.Now) {
+			next = r.Now
+		}
+		if next.Sub(last) >= 24*time.Hour {
+			r.Silences.add(silence{last, next})
+		}
+	}
+	// No such stretch fits between two events of one day.
+	err := view.Query(ctx, func(row store.Scanner) error {
+		var earliest, latest time.Time
+		err := row.Scan(&earliest, &latest)
+		reach(earliest)
+		last = latest
+		return err
+	}, "SELECT min(time) AS earliest, max(time) FROM events WHERE "+store.Reported+" AND "+query.Within("time", r.Period)+
+		" GROUP BY toDate32(time) ORDER BY earliest")
+	reach(end)
+	return err
+}
+
+func (r *report) readActivity(ctx context.Context, view *store.View) error {
+	if r.Record.Events == 0 {
+		return nil
+	}
+	start, end := r.span()
 	seconds, name := stepFor(end.Unix() - start.Unix())
 	first := floorDivide(start.Unix(), seconds)
 	c := &chart{Step: name, Start: start, End: end, Bars: make([]bar, floorDivide(end.Add(-1).Unix(), seconds)-first+1)}

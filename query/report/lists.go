@@ -91,9 +91,11 @@ type order struct {
 	Erasure           *orders.Erasure
 }
 
+// readOrders lists the period's orders, and those of other times that may have erased its events.
 func (r *report) readOrders(ctx context.Context, view *store.View) error {
 	types := []schema.Type{orders.TypeErasure, orders.TypeHold, orders.TypeHoldReleased}
-	return eachOwn(ctx, view, types, query.Within("time", r.Period), func(record *schema.Record) error {
+	chosen := "(" + query.Within("time", r.Period) + " OR position IN (SELECT erased_by FROM events WHERE " + r.mayBeErased() + "))"
+	return eachOwn(ctx, view, types, chosen, func(record *schema.Record) error {
 		o := order{At: record.Time(), Position: record.Position, Kind: "hold", ID: record.ID, AskedBy: record.Event.Common().Principal}
 		if erasure, err := orders.ReadErasure(record); err == nil {
 			o.Kind, o.ID, o.Erasure = "erasure by "+string(erasure.By), erasure.ID, erasure

@@ -6,17 +6,20 @@ import (
 	"time"
 
 	"github.com/backtrail/backtrail/internal/bundle"
+	orders "github.com/backtrail/backtrail/internal/erasure/order"
 	"github.com/backtrail/backtrail/internal/store"
 	"github.com/backtrail/backtrail/query"
+	"github.com/backtrail/backtrail/query/api"
 	"github.com/backtrail/backtrail/schema"
 )
 
 // record says how complete the period's record is.
 type record struct {
-	Events, Quarantined, Late    uint64
-	PayloadsErased, EventsErased uint64
-	Operations, WithGaps         uint64
-	Executed, Blocked            uint64
+	Events, Quarantined, Late uint64
+	// EventsErased includes Undated: those that were received at another time, and lost their own.
+	PayloadsErased, EventsErased, Undated uint64
+	Operations, WithGaps                  uint64
+	Executed, Blocked                     uint64
 	// First and Last are the times of the period's events. FirstReceived is the ledger's.
 	First, Last, FirstReceived time.Time
 	// Earliest is the time of the ledger's oldest event.
@@ -25,11 +28,35 @@ type record struct {
 	Losses []*schema.Record
 }
 
+// claimedTime is the SQL for the time that a quarantined message states, or NULL. It need not be JSON.
+const claimedTime = `parseDateTime64BestEffortOrNull(extract(raw, '"time"\\s*:\\s*"([0-9]{4}-[^"]+)"'), 9, 'UTC')`
+
+// mayBeErased returns the condition on the erased rows that are, or may be, of the period. One
+// whose order kept no times stands at its time of receipt. It may have come any time late, but
+// is taken to have been dated at most an hour ahead.
+func (r *report) mayBeErased() string {
+	const undated = "erased = 2 AND erased_by NOT IN (SELECT position FROM events WHERE role = 'system' AND event = '" +
+		string(orders.TypeErasure) + "' AND JSONLength(raw, 'times') > 0)"
+	var received api.Range
+	if !r.Period.Since.IsZero() {
+		received.Since = r.Period.Since.Add(-time.Hour)
+	}
+	return fmt.Sprintf("(erased > 0 AND role != 'system' AND (%s OR %s AND %s))",
+		query.Within("time", r.Period), undated, query.Within("received", received))
+}
+
 func (r *report) readRecord(ctx context.Context, view *store.View) error {
 	c, within := &r.Record, query.Within("time", r.Period)
-	err := view.Query(ctx, store.Into(&c.Events, &c.Quarantined, &c.Late, &c.PayloadsErased, &c.EventsErased, &c.First, &c.Last), fmt.Sprintf(
-		`SELECT countIf(%[1]s), countIf(quarantine != ''), countIf(%[1]s AND received > time + INTERVAL 1 DAY),
-			countIf(erased = 1 AND role != 'system'), countIf(erased = 2), minIf(time, %[1]s), maxIf(time, %[1]s) FROM events WHERE %[2]s`, store.Reported, within))
+	err := view.Query(ctx, store.Into(&c.Events, &c.Late, &c.First, &c.Last),
+		"SELECT count(), countIf(received > time + INTERVAL 1 DAY), min(time), max(time) FROM events WHERE "+store.Reported+" AND "+within)
+	if err == nil {
+		err = view.Query(ctx, store.Into(&c.Quarantined), "SELECT count() FROM events WHERE quarantine != '' AND ("+within+
+			" OR "+query.Within(claimedTime, r.Period)+")")
+	}
+	if err == nil {
+		err = view.Query(ctx, store.Into(&c.PayloadsErased, &c.EventsErased, &c.Undated),
+			"SELECT countIf(erased = 1), countIf(erased = 2), countIf(NOT "+within+") FROM events WHERE "+r.mayBeErased())
+	}
 	if err == nil {
 		err = view.Query(ctx, store.Into(&c.FirstReceived, &c.Earliest), "SELECT min(received), min(time) FROM events")
 	}
@@ -77,15 +104,23 @@ func (r *report) Doubts() []string {
 	for _, notice := range r.Notices {
 		doubts = append(doubts, notice.Message)
 	}
-	if r.Record.Events == 0 {
+	if r.Period.Until.After(r.Now) {
+		doubts = append(doubts, "The period is not over, and the report covers it only until "+r.Now.UTC().Format(time.DateTime)+".")
+	}
+	if r.Record.Events == 0 && r.Record.EventsErased > 0 {
+		doubts = append(doubts, "No event is left for this period, so the report shows nothing about it.")
+	} else if r.Record.Events == 0 {
 		doubts = append(doubts, "No event was recorded for this period, so the report shows nothing about it.")
 	} else if since := r.Period.Since; !since.IsZero() && r.Record.Earliest.Sub(since) > 24*time.Hour {
 		doubts = append(doubts, "The record starts only on "+r.Record.Earliest.UTC().Format(time.DateOnly)+", later than the period.")
 	}
+	say(r.Silences.Total, "Stretches of a day or more with no event")
 	say(uint64(len(r.Record.Losses)), "Times that events may have been lost for good")
 	say(r.Record.WithGaps, "Operations whose records are incomplete, and may hide a finding")
 	say(r.Record.Quarantined, "Messages that were not valid events, and count in no figure")
-	say(r.Record.EventsErased, "Events of the period that are erased whole")
+	say(r.Record.EventsErased, "Events that are erased whole, and were or may have been of the period")
+	say(r.Record.PayloadsErased, "Events whose payload is erased")
+	say(r.ErasedChanges, "Policy changes that are erased, so that what was in force is not certain")
 	say(r.Unassessed, "Events that are stored and not yet assessed")
 	say(r.Unstored, "Messages that are received and not yet stored")
 	return doubts

@@ -11,6 +11,7 @@ import (
 	"github.com/backtrail/backtrail/internal/store"
 	"github.com/backtrail/backtrail/query/api"
 	"github.com/backtrail/backtrail/query/policy"
+	"github.com/backtrail/backtrail/replay"
 )
 
 // mostRows bounds each list, so that the report can be printed. Counts cover everything.
@@ -29,6 +30,8 @@ type Basis struct {
 	// Notices are those of the answer. Each is a doubt.
 	Notices            []api.Notice
 	Principal, Version string
+	// Replayer, if set, reads the same view, and says what each listed operation lacks.
+	Replayer *replay.Replayer
 }
 
 // report is what the page shows.
@@ -39,9 +42,15 @@ type report struct {
 
 	Record   record
 	Activity *chart
+	Silences listing[silence]
+	Gaps     listing[*incomplete]
 	Figures  figures
 
-	Changes   listing[api.PolicyChange]
+	// InForce is what was active when the period began. ErasedChanges may have altered it.
+	InForce       listing[api.PolicyInForce]
+	Changes       listing[api.PolicyChange]
+	ErasedChanges uint64
+
 	High      high
 	Approvals listing[approval]
 	Orders    listing[order]
@@ -66,13 +75,27 @@ func (l listing[Row]) More() uint64 { return l.Total - uint64(len(l.Rows)) }
 func Write(ctx context.Context, out io.Writer, view *store.View, basis Basis) error {
 	r := &report{Basis: basis, Tenant: view.Tenant(), Size: view.Size()}
 	for _, read := range []func(context.Context, *store.View) error{
-		r.readRecord, r.readActivity, r.readFigures, r.readChanges, r.readHigh, r.readApprovals, r.readOrders,
+		r.readRecord, r.readActivity, r.readSilences, r.readGaps, r.readFigures,
+		r.readInForce, r.readChanges, r.readHigh, r.readApprovals, r.readOrders,
 	} {
 		if err := read(ctx, view); err != nil {
 			return fmt.Errorf("gather the report: %w", err)
 		}
 	}
 	return page.Execute(out, r)
+}
+
+func (r *report) readInForce(ctx context.Context, view *store.View) error {
+	start, _ := r.span()
+	inForce, err := policy.At(ctx, view, "", start)
+	for _, activation := range inForce {
+		if activation.Change == api.ChangeErased {
+			r.ErasedChanges++
+		} else {
+			r.InForce.add(activation)
+		}
+	}
+	return err
 }
 
 func (r *report) readChanges(ctx context.Context, view *store.View) error {
