@@ -115,7 +115,7 @@ func (e *Eraser) order(ctx context.Context, tenant, askedBy string, request api.
 	}
 	receipt := receiptOf(erasure, p.quarantined, time.Now())
 	receipt.DryRun, receipt.Held, receipt.Holds, receipt.Unerasable = request.DryRun, positions(p.held), p.holds, positions(p.unerasable)
-	receipt.Quoting, receipt.Remains = positions(p.quoting), remains(receipt)
+	receipt.Quoting, receipt.Remains = positions(p.quoting), remains(receipt, len(p.times))
 	return receipt, nil
 }
 

@@ -45,7 +45,9 @@ func (e *erasure) receipt() *api.Erasure {
 	all := *e.parts[0].Erasure
 	all.Payloads, all.Whole = nil, nil
 	var quarantined order.Ranges
+	times := 0
 	for _, p := range e.parts {
+		times += len(p.Times)
 		if all.Payloads = all.Payloads.Union(p.Payloads); p.Quarantined {
 			quarantined = quarantined.Union(p.Whole)
 		} else {
@@ -53,7 +55,7 @@ func (e *erasure) receipt() *api.Erasure {
 		}
 	}
 	receipt := receiptOf(all, quarantined, e.parts[0].received)
-	receipt.Complete, receipt.Remains = e.complete, remains(receipt)
+	receipt.Complete, receipt.Remains = e.complete, remains(receipt, times)
 	if len(e.parts) < all.Parts {
 		receipt.Remains = append(receipt.Remains, api.Remainder{
 			Where: "ledger", What: fmt.Sprintf("some of the chosen events, since only %d of the order's %d parts were recorded: erase them again", len(e.parts), all.Parts),
@@ -76,8 +78,8 @@ func positions(ranges order.Ranges) api.Positions {
 	return api.Positions{Count: ranges.Len(), Ranges: ranges}
 }
 
-// remains lists what stays for good.
-func remains(receipt *api.Erasure) (list []api.Remainder) {
+// remains lists what stays for good. times is how many events' times the order keeps.
+func remains(receipt *api.Erasure, times int) (list []api.Remainder) {
 	add := func(count uint64, where, what string) {
 		if count > 0 {
 			list = append(list, api.Remainder{Where: where, What: what})
@@ -88,7 +90,8 @@ func remains(receipt *api.Erasure) (list []api.Remainder) {
 	add(receipt.Quoting.Count, "ledger", fmt.Sprintf("the arguments of these calls, in each source_id that quotes them (%d); "+
 		"to remove them, erase by text, or the session with --whole", receipt.Quoting.Count))
 	add(receipt.Payloads.Count, "ledger", "every field but content and input of the events that lose their payload; ids, principal, source_id, resource and content_hash can be personal data too")
-	add(receipt.Whole.Count, "ledger", "the position, role, producer, time and time of receipt of each event that is erased whole")
+	add(receipt.Whole.Count, "ledger", "the position, role, producer and time of receipt of each event that is erased whole")
+	add(uint64(times), "ledger", "the time of each valid event that is erased whole")
 	add(receipt.Erased, "ledger", "salted digests and keyed hashes, with which the holder of the permanent secret can test a guess")
 	add(receipt.Erased, "outside", "exports, backups and the producers' own copies")
 	return list

@@ -13,6 +13,7 @@ import (
 	"github.com/backtrail/backtrail/internal/testrig/served"
 	"github.com/backtrail/backtrail/internal/web"
 	"github.com/backtrail/backtrail/query/api"
+	"github.com/backtrail/backtrail/schema"
 )
 
 func TestPages(t *testing.T) {
@@ -34,6 +35,7 @@ func TestPages(t *testing.T) {
 		publishWithMarkup(t, server, "hostile", week)
 		crawl(as(t, "hostile", api.ScopeRead, api.ScopePayloads), week.Incident)
 	})
+	t.Run("what is erased", func(t *testing.T) { erasedWhole(as(t, "erased", api.ScopeRead), server) })
 	t.Run("other sites", func(t *testing.T) { otherSites(t, server) })
 }
 
@@ -59,6 +61,19 @@ func signInAndOut(b browser, server *served.Backtrail) {
 	check(b.T, err)
 	b.load(401, chromedp.Reload())
 	b.shows("Sign in", "revoked")
+}
+
+func erasedWhole(b browser, server *served.Backtrail) {
+	server.Put(b.T, "erased", schema.Runtime, `{"event":"execution","operation_id":"op","session_id":"s","time":"2020-03-01T09:00:00Z"}`)
+	receipt, err := server.Owner(b.T, "erased").Erase(b.Context(), api.EraseRequest{Sessions: []string{"s"}, Whole: true, Reason: "asked"})
+	check(b.T, err)
+	order := "under the order " + receipt.ID
+	b.open("/session?id=s")
+	b.shows(order, "1 event erased whole", "events were erased")
+	b.open("/operation?id=op")
+	b.shows(order, "2020-03-01", "may have been executed")
+	b.follow("a.button", "Trace impact")
+	b.shows(order)
 }
 
 func investigate(b browser, incident demo.Incident) {
