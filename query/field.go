@@ -91,15 +91,17 @@ func (c field) holds(record *schema.Record, event jsontext.Value) bool {
 	if record.Event == nil {
 		return c.name == "operation_id" && slices.Contains(operationsNamed(record), c.value)
 	}
-	return c.isAt(event, "."+c.name)
+	return anyAt(event, "."+c.name, c.equals)
 }
 
-// isAt reports whether the value is at a path, which is empty or starts with a
-// dot. It looks in every item of a list, and a member's name may itself have dots.
-func (c field) isAt(value jsontext.Value, path string) bool {
+// anyAt reports whether found holds for a value at a path, which is empty or starts
+// with a dot. It looks in every item of a list, and a member's name may itself have dots.
+func anyAt(value jsontext.Value, path string, found func(jsontext.Value) bool) bool {
 	kind := value.Kind()
-	if kind != '{' && kind != '[' {
-		return path == "" && c.equals(value)
+	if kind != '[' && path == "" {
+		return found(value)
+	} else if kind != '{' && kind != '[' {
+		return false
 	}
 	items := jsontext.NewDecoder(bytes.NewBuffer(value))
 	if _, err := items.ReadToken(); err != nil {
@@ -118,15 +120,15 @@ func (c field) isAt(value jsontext.Value, path string) bool {
 		if err != nil {
 			return false
 		}
-		if onPath && (rest == "" || rest[0] == '.') && c.isAt(item, rest) {
+		if onPath && (rest == "" || rest[0] == '.') && anyAt(item, rest, found) {
 			return true
 		}
 	}
 }
 
 func (c field) equals(scalar jsontext.Value) bool {
-	if scalar.Kind() != '"' {
-		return string(scalar) == c.value
+	if kind := scalar.Kind(); kind != '"' {
+		return kind != '{' && string(scalar) == c.value
 	}
 	text, _ := jsontext.AppendUnquote(nil, scalar) // a decoder has checked it
 	if enumerations[c.name] != nil {

@@ -50,6 +50,17 @@ func NewFilter(asked api.EventFilter, payloads bool) (*Filter, error) {
 	return f, nil
 }
 
+// CheckField reports whether a field's values may show payloads, and refuses one that the caller cannot count by.
+func (f *Filter) CheckField(name string) (payload bool, _ error) {
+	if name = strings.TrimSpace(name); name == "" {
+		return false, errors.New("the field's name is empty: give one, such as decision")
+	}
+	if payload = (field{name: name}).isPayload(); payload && !f.payloads {
+		return true, fmt.Errorf("the field %s is payload, so counting by it needs a token with the scope payloads", name)
+	}
+	return payload || name == "source_id" && f.payloads, nil // it may quote arguments
+}
+
 // typesIn reads each name as a list. It keeps the whole too, since a producer's own type may have a comma.
 func typesIn(lists []string) (names []string) {
 	for _, list := range lists {

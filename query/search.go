@@ -101,12 +101,26 @@ func (f *Filter) unsearched(ctx context.Context, view *store.View) (api.Unsearch
 	return u, err
 }
 
-// matches reads the positions from one up to another in windows that grow, so
-// that a page costs little however much ClickHouse reads ahead or has to sort.
 func (f *Filter) matches(ctx context.Context, view *store.View, from, to uint64, newestFirst bool) iter.Seq2[*api.Match, error] {
-	const firstWindow, widestWindow = 1 << 14, 1 << 20
 	f = f.inTenant(view)
 	return func(yield func(*api.Match, error) bool) {
+		for row, err := range f.candidates(ctx, view, from, to, newestFirst) {
+			if err != nil {
+				yield(nil, err)
+				return
+			}
+			if match := f.match(row.Record()); match != nil && !yield(match, nil) {
+				return
+			}
+		}
+	}
+}
+
+// candidates reads the positions from one up to another in windows that grow, so
+// that a page costs little however much ClickHouse reads ahead or has to sort.
+func (f *Filter) candidates(ctx context.Context, view *store.View, from, to uint64, newestFirst bool) iter.Seq2[*store.Row, error] {
+	const firstWindow, widestWindow = 1 << 14, 1 << 20
+	return func(yield func(*store.Row, error) bool) {
 		chosen := f.condition(view)
 		for width := uint64(firstWindow); from < to; width = min(4*width, widestWindow) {
 			width = min(width, to-from)
@@ -118,23 +132,11 @@ func (f *Filter) matches(ctx context.Context, view *store.View, from, to uint64,
 				from += width
 			}
 			c := where.Is("position >= ? AND position < ?", first, first+width).And(chosen)
-			if !f.yieldMatches(view.Entries(ctx, "WHERE "+c.SQL+order, c.Args...), yield) {
-				return
+			for row, err := range view.Entries(ctx, "WHERE "+c.SQL+order, c.Args...) {
+				if !yield(row, err) || err != nil {
+					return
+				}
 			}
 		}
 	}
-}
-
-// yieldMatches reports whether the caller wants more.
-func (f *Filter) yieldMatches(rows iter.Seq2[*store.Row, error], yield func(*api.Match, error) bool) bool {
-	for row, err := range rows {
-		if err != nil {
-			yield(nil, err)
-			return false
-		}
-		if match := f.match(row.Record()); match != nil && !yield(match, nil) {
-			return false
-		}
-	}
-	return true
 }

@@ -87,6 +87,17 @@ func printList[Item any](a *app, items iter.Seq2[*Item, error], none string, hea
 	return table.Print(a.out)
 }
 
+// listOf turns a slice into what printList takes.
+func listOf[Item any](items []Item) iter.Seq2[*Item, error] {
+	return func(yield func(*Item, error) bool) {
+		for i := range items {
+			if !yield(&items[i], nil) {
+				return
+			}
+		}
+	}
+}
+
 // emptyTenant keeps a mistyped tenant from reading as a clean record. It says
 // nothing if the status cannot be had, as with a token that may not read it.
 func (a *app) emptyTenant() string {

@@ -31,14 +31,18 @@ func addFilter(cmd *cobra.Command, filter *api.EventFilter) {
 func (a *app) searchCommand() *cobra.Command {
 	var which api.SearchRequest
 	var count bool
+	var by string
 	cmd := &cobra.Command{
 		Use:   "search [TEXT]",
 		Short: "Find events by text, field, type and time",
 		Example: "  backtrail search --text 'GB29 NWBK 6016 1331 9268 19' --since 24h\n" +
 			"  backtrail search --event security_decision --field decision=DENY --count\n" +
+			"  backtrail search --field kind=action --by operation\n" +
 			"  backtrail search --field content.recipient=dana@example.com --newest-first --limit 10",
 		RunE: a.withClient(func(ctx context.Context, c *client.Client, _ []string) error {
-			if !count {
+			if a.flags.Changed("by") {
+				return a.countBy(ctx, c, api.CountByRequest{EventFilter: which.EventFilter, Pin: which.Pin, By: by, Limit: which.Limit})
+			} else if !count {
 				return a.search(ctx, c, which)
 			}
 			found, err := c.Count(ctx, api.CountRequest{EventFilter: which.EventFilter, Pin: which.Pin})
@@ -54,12 +58,36 @@ func (a *app) searchCommand() *cobra.Command {
 	addPin(cmd, &which.Pin)
 	flags := cmd.Flags()
 	flags.BoolVar(&count, "count", false, "print only how many there are")
+	flags.StringVar(&by, "by", "", "count them by the values of this `field`, the most frequent first")
 	flags.BoolVar(&which.NewestFirst, "newest-first", false, "reverse the ledger's order")
 	flags.IntVar(&which.Limit, "limit", 0, "list at most this many (default all)")
 	flags.StringVar(&which.Cursor, "cursor", "", "go on from where a search with --limit stopped")
 	cmd.MarkFlagsMutuallyExclusive("count", "limit")
 	cmd.MarkFlagsMutuallyExclusive("count", "cursor")
+	cmd.MarkFlagsMutuallyExclusive("by", "cursor")
+	cmd.MarkFlagsMutuallyExclusive("by", "newest-first")
 	return cmd
+}
+
+func (a *app) countBy(ctx context.Context, c *client.Client, which api.CountByRequest) error {
+	if strings.TrimSpace(which.By) == "" {
+		return errors.New("--by is empty: name a field, such as decision")
+	}
+	counts, err := c.CountBy(ctx, which)
+	if err != nil {
+		return err
+	}
+	name := text.Escape(which.By)
+	err = printList(a, listOf(counts.Values), "No matching event has the field "+name+".", []string{"COUNT", "VALUE"},
+		func(v *api.ValueCount) []string { return []string{fmt.Sprint(v.Count), text.Clip(v.Value, 200)} })
+	if counts.Omitted > 0 {
+		a.notef("Past the limit: %s.", plural(counts.Omitted, "more value"))
+	}
+	if counts.Without > 0 {
+		a.notef("Without %s: %s.", name, plural(counts.Without, "event"))
+	}
+	a.noteUnsearched(which.EventFilter, counts.Unsearched)
+	return err
 }
 
 // search prints page after page, until there is no more or the limit is reached.

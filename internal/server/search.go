@@ -16,6 +16,10 @@ const tailEvery = 250 * time.Millisecond
 func (s *Server) addSearch() {
 	handle(s, route{Pattern: "GET /v1/search", ID: "search", Summary: "Find events by text, field, type and time", Scope: api.ScopeRead}, search)
 	handle(s, route{Pattern: "GET /v1/search/count", ID: "count", Summary: "Count the events that a search finds", Scope: api.ScopeRead}, count)
+	handle(s, route{
+		Pattern: "GET /v1/search/by", ID: "count-by", Scope: api.ScopeRead,
+		Summary: "Count the events that a search finds by a field's value",
+	}, countBy)
 	stream(s, route{Pattern: "GET /v1/tail", ID: "tail", Summary: "Follow events as they are stored", Scope: api.ScopeRead, Live: true}, s.tail)
 }
 
@@ -73,6 +77,25 @@ func (c *call) noteSlips(u api.Unsearched) {
 	if u.Warning != "" {
 		c.notify("misspelt_filter", u.Warning)
 	}
+}
+
+func countBy(ctx context.Context, c *call, in *api.CountByRequest) (*api.ValueCounts, error) {
+	filter, err := c.filter(ctx, in.EventFilter)
+	if err != nil {
+		return nil, err
+	}
+	if payload, err := filter.CheckField(in.By); err != nil {
+		return nil, invalid(err)
+	} else if payload {
+		if _, err := c.payloads(ctx); err != nil {
+			return nil, err
+		}
+	}
+	counts, err := filter.CountBy(ctx, c.View, in.By, in.Limit)
+	if errors.Is(err, query.ErrTooManyValues) {
+		return nil, invalid(err)
+	}
+	return counts, err
 }
 
 // tail checks the token at every turn, so that it does not outlive a revocation.

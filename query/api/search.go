@@ -50,6 +50,31 @@ type SearchCount struct {
 	Unsearched
 }
 
+// CountByRequest asks how many of the events that a filter chooses have each value of a field.
+type CountByRequest struct {
+	EventFilter
+	Pin
+	By    string `query:"by" required:"true" doc:"The field's name, which may be a dotted path."`
+	Limit int    `query:"limit" minimum:"0" doc:"The most values to list. All unless given."`
+}
+
+// ValueCounts is the values of a field, the most frequent first.
+type ValueCounts struct {
+	Values []ValueCount `json:"values"`
+	// Omitted counts the values past the limit.
+	Omitted uint64 `json:"omitted"`
+	// Without counts the chosen events that have no value in the field.
+	Without uint64 `json:"without"`
+	AsOf    uint64 `json:"as_of"`
+	Unsearched
+}
+
+// ValueCount is how many events have a value. One that is not a string is given as its JSON.
+type ValueCount struct {
+	Value string `json:"value"`
+	Count uint64 `json:"count"`
+}
+
 // Unsearched is what a search could not look at.
 type Unsearched struct {
 	// PayloadsWithheld is set when content and input were left out for want of the payloads scope.

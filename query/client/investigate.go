@@ -17,6 +17,11 @@ func (c *Client) Count(ctx context.Context, which api.CountRequest) (*api.Search
 	return one[api.SearchCount](ctx, c, get("/v1/search/count", which))
 }
 
+// CountBy counts the events that a filter chooses by the values of a field.
+func (c *Client) CountBy(ctx context.Context, which api.CountByRequest) (*api.ValueCounts, error) {
+	return one[api.ValueCounts](ctx, c, get("/v1/search/by", which))
+}
+
 // Tail lists events as they are stored. It ends only with an error.
 func (c *Client) Tail(ctx context.Context, which api.TailRequest) iter.Seq2[*api.Match, error] {
 	return list[api.Match](ctx, c, get("/v1/tail", which))
