@@ -14,7 +14,7 @@ func (o *operation) explanation() *Explanation {
 		Operation: Optional(v.Operation), Resource: Optional(v.Resource), Effect: Optional(v.Effect),
 		Consequential: v.Consequential, Allowed: v.Allowed, Executed: v.Executed, Blocked: v.Blocked,
 		OutcomeUnknown: v.OutcomeUnknown, Judgement: judge(v, o.blocker()),
-		Refusal: refusalOf(o.refusals),
+		Refusal: refusalOf(o.refusals), ClassedBy: o.classedBy(),
 
 		Principal: Optional(v.Principal), OnBehalfOf: Optional(v.OnBehalfOf),
 		Intent: o.describeIntent(), Policy: o.describePolicy(), Grant: o.describeGrant(), Credential: o.describeCredential(),

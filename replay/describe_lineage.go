@@ -92,6 +92,9 @@ func (o *operation) positions(result *CallResult) []uint64 {
 	add(o.quarantined()...)
 	add(o.activationsUsed...)
 	add(o.missed...)
+	if published := o.ledger.tools.record; published != nil {
+		add(published)
+	}
 	for _, d := range o.governing {
 		for _, t := range o.activations().byPolicy[d.event.PolicyID] {
 			add(t.Record)

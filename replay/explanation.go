@@ -36,6 +36,8 @@ type Explanation struct {
 	Operation Optional `json:"operation"`
 	Resource  Optional `json:"resource"`
 	Effect    Optional `json:"effect"`
+	// ClassedBy is null if the call has the classes that it was stored with.
+	ClassedBy *ClassedBy `json:"classed_by"`
 
 	// Request is what the person last asked for before the action, and RequestID its node.
 	Request   Optional `json:"request"`

@@ -101,6 +101,7 @@ func (o *operation) allGaps() []Gap {
 		o.rerunGap(d)
 	}
 	o.quarantineGaps()
+	o.toolsGap()
 	return sortedGaps(o.gaps)
 }
 

@@ -22,6 +22,8 @@ type ledger struct {
 	found  map[schema.Key]*found
 	queued []schema.Key
 	trips  int
+	// tools is read with the first round trip.
+	tools *toolClasses
 }
 
 // found is what one key finds.
@@ -90,7 +92,19 @@ func (l *ledger) flush() {
 	}
 }
 
-func (l *ledger) lookup(read func(context.Context, []schema.Key) ([][]*schema.Record, error), keys []schema.Key) [][]*schema.Record {
+type lookupFunc func(context.Context, []schema.Key) ([][]*schema.Record, error)
+
+// lookup returns what keys find, with the published classes of tools.
+func (l *ledger) lookup(read lookupFunc, keys []schema.Key) [][]*schema.Record {
+	if l.tools != nil {
+		return l.reclass(l.read(read, keys))
+	}
+	results := l.read(read, append(slices.Clip(keys), schema.ToolsKey()))
+	l.tools = newToolClasses(results[len(keys)])
+	return l.reclass(results[:len(keys)])
+}
+
+func (l *ledger) read(read lookupFunc, keys []schema.Key) [][]*schema.Record {
 	if l.err == nil {
 		l.trips++
 		results, err := read(l.ctx, keys)

@@ -12,7 +12,9 @@ import (
 
 func TestABackDatedExecutionIsJudgedBesideTheStoredOne(t *testing.T) {
 	h := sound()
-	revoke := func(kind string) history { return h.with(event(kind, "revoke", 250, fields{"grant_id": "g", "credential_id": "c"})) }
+	revoke := func(kind string) history {
+		return h.with(event(kind, "revoke", 250, fields{"grant_id": "g", "credential_id": "c"}))
+	}
 	for code, h := range map[replay.Code]history{
 		replay.ExecutedAfterDeny:      h.with(decide("no", 250, "DENY", nil)),
 		replay.UngatedAction:          h.without("gate").set("on-v1", fields{"time": at(250)}),

@@ -37,7 +37,7 @@ const (
 	ByAuthority
 	// ByContentHash finds the nodes that have a content hash.
 	ByContentHash
-	// ByType finds every event of a type, for policy_published and policy_activated only.
+	// ByType finds every event of a type, for policy_published and policy_activated. See also [ToolsKey].
 	ByType
 	// ByContext finds the nodes that join a context.
 	ByContext
@@ -103,6 +103,10 @@ func (r *Record) AppendKeys(keys []Key) []Key {
 		add(ByType, string(TypePolicyPublished))
 	case *PolicyActivated:
 		add(ByType, string(TypePolicyActivated))
+	case *Custom:
+		if r.isVersioned(TypeTools) {
+			keys = append(keys, ToolsKey())
+		}
 	}
 	return keys
 }

@@ -98,8 +98,8 @@ func (a *app) runImport(ctx context.Context, in *input, sender api.Sender) error
 	})
 	if result.Reclassified > 0 {
 		a.notef("Warning: the converter or the tools file was not applied to %s, stored earlier with other classes,\n"+
-			"by another version or with other --secrets. The ledger cannot replace an event. To see these runs as they\n"+
-			"are read now, import them with another --tenant.", plural(result.Reclassified, "event"))
+			"by another version or with other --secrets. The ledger cannot replace an event. To correct a tool's classes,\n"+
+			"run \"backtrail tools publish FILE\". To have the runs read anew, import them with another --tenant.", plural(result.Reclassified, "event"))
 	}
 	if sender.Role == "" && result.Role == schema.Runtime {
 		a.notef("The token's role is runtime, so control events among these have no authority.")

@@ -73,6 +73,7 @@ func serve(env []string, dir string, args ...string) (url string, stop func(), e
 //
 //	serve [FLAG...]         run a server on $BACKTRAIL_DATA until the script ends, and set $URL
 //	status N COMMAND...     exec, which must end with that status
+//	settled                 wait until the status has nothing pending
 //	shared NAME VARIABLE    set a variable to a path in the shared test data
 func TestScripts(t *testing.T) {
 	t.Parallel()
@@ -97,6 +98,11 @@ func TestScripts(t *testing.T) {
 				}
 				if ts.Check(err); strconv.Itoa(status) != args[0] {
 					ts.Fatalf("the status is %d, want %s", status, args[0])
+				}
+			},
+			"settled": func(ts *testscript.TestScript, _ bool, _ []string) {
+				for ts.Check(ts.Exec("backtrail", "status", "--json")); !strings.Contains(ts.ReadFile("stdout"), `"pending":0`); {
+					ts.Check(ts.Exec("backtrail", "status", "--json"))
 				}
 			},
 			"keep": func(ts *testscript.TestScript, _ bool, args []string) {

@@ -21,13 +21,13 @@ It has a cautious entry for each tool that was called in the transcripts or trac
 PATH, or without a PATH in the ledger. With --tools, that file's entries and comments
 are kept, and only the other tools are added. Tools with built-in classes are left out.
 
-Review it before the first import: stored calls keep the classes that they came with.`,
+Review it, and then give it to "import --tools" or to "tools publish".`,
 		Example: "  backtrail tools draft runs/ > tools.yaml\n  backtrail tools draft --tools tools.yaml > more-tools.yaml",
 		RunE:    func(cmd *cobra.Command, paths []string) error { return a.draftTools(cmd.Context(), paths) },
 	}
 	addTools(draft)
-	cmd := &cobra.Command{Use: "tools", Short: "Draft the file that classifies an agent's tools"}
-	cmd.AddCommand(draft)
+	cmd := &cobra.Command{Use: "tools", Short: "Draft and publish the file that classifies an agent's tools"}
+	cmd.AddCommand(draft, a.toolsPublishCommand())
 	return cmd
 }
 

@@ -58,6 +58,7 @@ type Set struct {
 
 type pattern struct {
 	wildcard.Pattern
+	name  string
 	entry entry
 }
 
@@ -168,7 +169,7 @@ func (s *Set) readTools(section *yaml.Node) error {
 		}
 		s.tools[member.Key] = tool
 		if strings.Contains(member.Key, "*") {
-			s.patterns = append(s.patterns, pattern{wildcard.Compile(member.Key), tool})
+			s.patterns = append(s.patterns, pattern{wildcard.Compile(member.Key), member.Key, tool})
 		}
 	}
 	slices.SortStableFunc(s.patterns, func(a, b pattern) int { return b.Specificity() - a.Specificity() })

@@ -30,6 +30,8 @@ type step struct {
 	after uint64
 	// mayBeRead is false for a hashed key that the readers table surely lacks.
 	mayBeRead func(key uint64) bool
+	// reclassed is set if the records publish or erase the classes of tools.
+	reclassed bool
 	// mu guards result while replays run side by side.
 	mu     sync.Mutex
 	result store.Assessment
@@ -96,6 +98,13 @@ func (a *Assessor) step(ctx context.Context, tenant string) (more bool, err erro
 	// Another process may have found that the verdicts which this step builds on are lost.
 	if now, err := view.Assessed(ctx); err != nil || now < after {
 		return true, err
+	}
+	// The pass is stored before the step, so a crash between them only begins it twice.
+	if s.reclassed {
+		if _, err := view.BeginRejudging(ctx, replay.RulesVersion, after); err != nil {
+			return false, err
+		}
+		more = true
 	}
 	s.result.Reached = reached
 	if err := s.save(&s.result); err != nil {

@@ -61,6 +61,7 @@ func (s *step) touchedBy(ctx context.Context, records []*schema.Record) (units, 
 		s.addHome(touched, record, grown)
 		keys = store.AppendKeys(keys[:0], record)
 		for _, key := range keys {
+			s.reclassed = s.reclassed || key == schema.ToolsKey()
 			if key.Kind == schema.ByID || key.Kind == schema.BySubject || key.Kind == schema.ByContext {
 				ids = append(ids, schema.Key{Kind: schema.ByID, Value: key.Value})
 			}
@@ -177,9 +178,11 @@ func (s *step) addErased(ctx context.Context, record *schema.Record, touched uni
 	// A tombstone's keys are known only from the look-up table.
 	var key uint64
 	var subjects []uint64
+	toolsKey := s.view.HashKey(schema.ToolsKey())
 	err = s.view.Query(ctx, func(row store.Scanner) error {
 		err := row.Scan(&key)
 		changed.add(key, time.Time{})
+		s.reclassed = s.reclassed || key == toolsKey
 		switch kind := store.KindOf(key); kind {
 		case schema.BySession, schema.ByOperation:
 			touched.add(key, altered)

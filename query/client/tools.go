@@ -3,6 +3,7 @@ package client
 import (
 	"context"
 	"iter"
+	"net/http"
 
 	"github.com/backtrail/backtrail/query/api"
 )
@@ -10,4 +11,10 @@ import (
 // Tools lists the tools that recorded actions have called, by name.
 func (c *Client) Tools(ctx context.Context, span api.Range) iter.Seq2[*api.Tool, error] {
 	return list[api.Tool](ctx, c, get("/v1/tools", span))
+}
+
+// PublishTools records a tools file, in YAML or JSON, by which imported calls are classed from then on.
+func (c *Client) PublishTools(ctx context.Context, sender api.Sender, file []byte) (*api.ToolsPublication, error) {
+	header := http.Header{"Content-Type": {"application/yaml"}}
+	return one[api.ToolsPublication](ctx, c, request{method: http.MethodPost, path: "/v1/tools", query: sender, body: file, header: header})
 }

@@ -35,11 +35,15 @@ func (s *selection) addContext(ctx context.Context, job Job) error {
 	return s.addOrders(ctx, job.View)
 }
 
-// addPolicies adds each publication of the versions, and every activation of their policies.
+// addPolicies adds each publication of the versions, and every activation of their
+// policies, and the tools file in force.
 func (s *selection) addPolicies(ctx context.Context, view *store.View, versions []string) error {
-	found, err := view.Lookup(ctx, []schema.Key{typeKey(schema.TypePolicyPublished), typeKey(schema.TypePolicyActivated)})
+	found, err := view.Lookup(ctx, []schema.Key{typeKey(schema.TypePolicyPublished), typeKey(schema.TypePolicyActivated), schema.ToolsKey()})
 	if err != nil {
 		return err
+	}
+	if tools := found[2]; len(tools) > 0 {
+		s.context = append(s.context, tools[len(tools)-1].Position)
 	}
 	slices.Sort(versions)
 	cited := map[string]bool{}

@@ -21,6 +21,10 @@ func (r *run) writeVerdicts(ctx context.Context) error {
 	if !NeedsVerdicts(r.Request.Format) {
 		return nil
 	}
+	pass, err := r.View.Rejudging(ctx, replay.RulesVersion)
+	if err != nil {
+		return err
+	}
 	// One batch is written while the next is read.
 	writing, ctx := errgroup.WithContext(ctx)
 	writing.SetLimit(1)
@@ -38,7 +42,7 @@ func (r *run) writeVerdicts(ctx context.Context) error {
 		})
 	}
 	condition, args := r.verdictCondition()
-	err := r.View.Query(ctx, func(row store.Scanner) error {
+	err = r.View.Query(ctx, func(row store.Scanner) error {
 		var v bundle.Verdict
 		var asOf uint64
 		var rules uint32
@@ -51,7 +55,7 @@ func (r *run) writeVerdicts(ctx context.Context) error {
 		if err != nil {
 			return fmt.Errorf("read the verdict at position %d: %w", v.Position, err)
 		}
-		if asOf > r.View.Size() || rules != replay.RulesVersion {
+		if asOf > r.View.Size() || rules != replay.RulesVersion || pass.Awaits(&store.Verdict{Position: v.Position, AsOf: asOf, Rules: rules}) {
 			overtaken = append(overtaken, len(verdicts))
 		}
 		if verdicts = append(verdicts, v); len(verdicts) == batchRows {
@@ -79,7 +83,7 @@ func (r *run) verdictCondition() (string, []any) {
 }
 
 // settle judges again, as of the checkpoint, the verdicts that the assessor has
-// since taken further, or that other rules made. The next export has them as they are then.
+// since taken further, or that are outdated. The next export has them as they are then.
 func (r *run) settle(ctx context.Context, verdicts []bundle.Verdict, overtaken []int) ([]bundle.Verdict, error) {
 	ids := make([]string, len(overtaken))
 	for i, at := range overtaken {

@@ -2,7 +2,11 @@
 // text. A backslash makes the next character literal.
 package wildcard
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/backtrail/backtrail/schema"
+)
 
 // Pattern holds the literal texts between a pattern's stars.
 type Pattern []string
@@ -29,18 +33,7 @@ func Compile(text string) Pattern {
 func Quote(name string) string { return strings.NewReplacer(`\`, `\\`, `*`, `\*`).Replace(name) }
 
 // Match reports whether the pattern matches all of name. It never backtracks.
-func (p Pattern) Match(name string) bool {
-	rest, ok := strings.CutPrefix(name, p[0])
-	if !ok || len(p) == 1 {
-		return ok && rest == ""
-	}
-	for _, part := range p[1 : len(p)-1] {
-		if _, rest, ok = strings.Cut(rest, part); !ok {
-			return false
-		}
-	}
-	return strings.HasSuffix(rest, p[len(p)-1])
-}
+func (p Pattern) Match(name string) bool { return schema.Glob(p).Match(name) }
 
 // Specificity is the number of literal bytes in the pattern.
 func (p Pattern) Specificity() int {

@@ -36,6 +36,9 @@ func answers(e *replay.Explanation) string {
 		{"approval", each(e.Approvals, approval)},
 		{"execution", each(e.Executions, execution)},
 		{"signal", each(e.Signals, func(s replay.Signal) string { return string(s.Event) + aside(Clip(string(s.Reason), 200)) })},
+		{"classes", optional(e.ClassedBy, func(by *replay.ClassedBy) string {
+			return fmt.Sprintf("tools version %s, entry %s, published %s", by.Version, by.Entry, moment(&by.Time))
+		})},
 		{"trust", join(", ", string(e.Trust.Effective), after("data", e.Trust.DataClass))},
 	} {
 		if extra[1] != "" {
