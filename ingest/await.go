@@ -5,6 +5,8 @@ import (
 	"errors"
 	"time"
 
+	"github.com/nats-io/nats.go/jetstream"
+
 	"github.com/backtrail/backtrail/internal/store"
 )
 
@@ -36,7 +38,10 @@ func (in *Intake) Backlog(ctx context.Context) (Backlog, error) {
 	}
 	info := stream.CachedInfo()
 	backlog := Backlog{Stored: at.Seq, Bytes: info.State.Bytes, MaxBytes: uint64(max(info.Config.MaxBytes, 0))}
-	if err = continues(ctx, stream, at); err == nil {
+	if err = in.checkStopped(ctx, info); err == nil {
+		err = continues(ctx, stream, at)
+	}
+	if err == nil {
 		backlog.Messages = info.State.LastSeq - at.Seq
 		return backlog, nil
 	}
@@ -48,6 +53,21 @@ func (in *Intake) Backlog(ctx context.Context) (Backlog, error) {
 		backlog.Messages, err = info.State.Msgs, nil
 	}
 	return backlog, err
+}
+
+// checkStopped returns the [*BreakError] that an ingester has noted, of the store or of the stream's end.
+func (in *Intake) checkStopped(ctx context.Context, info *jetstream.StreamInfo) error {
+	found, err := in.store.LastInspection(ctx)
+	if err != nil {
+		return err
+	} else if found.Damage != nil {
+		return breakOf(found.Damage)
+	}
+	mark, err := in.stream.readWatermark(ctx)
+	if err != nil {
+		return err
+	}
+	return mark.breakOf(info)
 }
 
 // Drain waits until all that the stream has now is stored. It fails with a

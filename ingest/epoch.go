@@ -37,6 +37,8 @@ func (in *Intake) OpenEpoch(ctx context.Context, operator, reason string) (Strea
 	}
 	if backlog.Break == nil {
 		return StreamGap{}, ErrUnbroken
+	} else if backlog.Break.Damage != nil {
+		return StreamGap{}, backlog.Break
 	}
 	last, err := in.store.Cursor(ctx, in.stream.Name())
 	if err != nil {
@@ -67,7 +69,11 @@ func (in *Intake) OpenEpoch(ctx context.Context, operator, reason string) (Strea
 	if err := in.store.DropUncommitted(ctx, last.Stream); err != nil {
 		return gap, err
 	}
-	return gap, in.store.Commit(ctx, opening(stream, gap.Epoch, next-1), nil)
+	if err := in.store.Commit(ctx, opening(stream, gap.Epoch, next-1), nil); err != nil {
+		return gap, err
+	}
+	// This comes last, or ingest could go on in the old epoch.
+	return gap, in.stream.resetWatermark(ctx)
 }
 
 func (in *Intake) recordGap(ctx context.Context, operator string, gap StreamGap) error {

@@ -29,7 +29,10 @@ type Options struct {
 	TrimAfter time.Duration
 	// Committed, if set, is told of each commit. It must not block.
 	Committed func(Progress)
-	Log       *slog.Logger
+	// Inspect, if set, checks what the stream cannot give again, once for each run of
+	// ClickHouse. It may write commits. Ingest stops if it returns damage.
+	Inspect func(context.Context, store.Resume) (*store.Damage, error)
+	Log     *slog.Logger
 }
 
 // Progress describes one committed batch.
@@ -55,6 +58,9 @@ type Ingester struct {
 	store   *store.Store
 	options Options
 	screen  screen
+	// inspected marks the run of ClickHouse in which the store was last inspected, and damaged is the outcome.
+	inspected store.Writer
+	damaged   bool
 	// watching is set while another process ingests.
 	watching atomic.Bool
 	resent   atomic.Pointer[Resent]
@@ -86,7 +92,7 @@ var ErrNotWhole = errors.New("the store is being checked against the stream, and
 // it asks ClickHouse, so it also knows of a restart that was a moment ago.
 func (in *Ingester) CheckWhole(ctx context.Context) error {
 	if in.watching.Load() {
-		if whole, err := in.store.FoundWhole(ctx); whole || err != nil {
+		if found, err := in.store.LastInspection(ctx); found.Whole || err != nil {
 			return err
 		}
 		return ErrNotWhole
@@ -178,6 +184,9 @@ func (w *writer) writeAll(ctx context.Context, batches <-chan *batch) error {
 			}
 			if err := w.write(ctx, b); err != nil {
 				return err
+			}
+			if w.broken != nil && w.at.Seq >= w.rewriteTo {
+				return w.broken
 			}
 			if !b.full() {
 				if err := pace.Wait(ctx); err != nil {

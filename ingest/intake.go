@@ -30,6 +30,9 @@ type Intake struct {
 // NewIntake returns the intake of a stream.
 func NewIntake(stream *Stream, st *store.Store) *Intake { return &Intake{stream: stream, store: st} }
 
+// Connected reports whether NATS can be reached now.
+func (in *Intake) Connected() bool { return in.stream.conn.IsConnected() }
+
 // Receipt names the messages that the stream has synced.
 type Receipt struct {
 	tenant string

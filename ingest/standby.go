@@ -22,9 +22,9 @@ func (in *Ingester) Watch(ctx context.Context) {
 }
 
 func (in *Ingester) observe(ctx context.Context) State {
-	whole, err := in.store.FoundWhole(ctx)
-	if whole || err != nil {
-		return State{Whole: whole, Err: err}
+	found, err := in.store.LastInspection(ctx)
+	if found.Whole || err != nil {
+		return State{Whole: found.Whole, Err: err}
 	}
 	backlog, err := NewIntake(in.stream, in.store).Backlog(ctx)
 	if backlog.Break != nil {

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -38,6 +39,8 @@ type Stream struct {
 	conn    *nats.Conn
 	js      jetstream.JetStream
 	options StreamOptions
+	// watermarks is nil until the bucket has been opened.
+	watermarks atomic.Pointer[jetstream.KeyValue]
 }
 
 // OpenStream creates the stream if it is not there, and refuses one that is
@@ -143,6 +146,9 @@ func checkLossless(config jetstream.StreamConfig) error {
 		fault = "no limit on age or on messages per subject"
 	case config.AllowRollup || config.AllowMsgTTL:
 		fault = "rollups and message TTLs off"
+	case config.PersistMode == jetstream.AsyncPersistMode:
+		return errors.New("it has persist_mode async, so it acknowledges events before they are on disk, whatever sync_interval says. " +
+			"NATS cannot change that in place: once all is stored, delete the stream, and Backtrail makes one that syncs")
 	default:
 		return nil
 	}
@@ -152,10 +158,29 @@ func checkLossless(config jetstream.StreamConfig) error {
 // BreakError means that the stream does not go on from where the store ends.
 // Events may have been lost, so the ingester waits until the stream is put
 // back or an operator opens a new epoch.
-type BreakError struct{ Reason string }
+type BreakError struct {
+	Reason string
+	// Damage is set if it is the store that has lost something, and not the stream.
+	Damage *store.Damage
+}
 
 func (e *BreakError) Error() string {
+	if e.Damage != nil {
+		return "ingest has stopped, because " + e.Reason +
+			`: restore ClickHouse from a backup and restart Backtrail, or give up what is lost with "backtrail checkpoint accept-loss"`
+	}
 	return "ingest has stopped, because " + e.Reason + `: restore it, or accept the gap with "backtrail epoch open"`
+}
+
+// breakOf returns the break that damage to the store makes.
+func breakOf(damage *store.Damage) *BreakError {
+	var events uint64
+	for _, loss := range damage.Tenants {
+		events += loss.Events
+	}
+	return &BreakError{Damage: damage, Reason: fmt.Sprintf(
+		"the store is damaged: ClickHouse has lost rows that the stream no longer has (ledgers damaged: %d, events missing: %d)",
+		len(damage.Tenants), events)}
 }
 
 // follows returns a [*BreakError] unless the stream is the one that the cursor
@@ -163,9 +188,9 @@ func (e *BreakError) Error() string {
 func follows(info *jetstream.StreamInfo, at store.Cursor) error {
 	switch {
 	case info.Config.Metadata[identityKey] != at.StreamID:
-		return &BreakError{fmt.Sprintf("the stream %s is not the one that this store was filled from", at.Stream)}
+		return &BreakError{Reason: fmt.Sprintf("the stream %s is not the one that this store was filled from", at.Stream)}
 	case info.State.LastSeq < at.Seq:
-		return &BreakError{fmt.Sprintf("the stream %s ends at message %d, and the store has reached %d", at.Stream, info.State.LastSeq, at.Seq)}
+		return &BreakError{Reason: fmt.Sprintf("the stream %s ends at message %d, and the store has reached %d", at.Stream, info.State.LastSeq, at.Seq)}
 	}
 	return nil
 }
@@ -183,7 +208,7 @@ func sameHistory(ctx context.Context, stream jetstream.Stream, at store.Cursor) 
 	case err != nil:
 		return fmt.Errorf("read message %d of the stream: %w", at.Seq, err)
 	case message.Time.UnixNano() != at.MessageTime:
-		return &BreakError{fmt.Sprintf("message %d of the stream %s is not the one that was stored", at.Seq, at.Stream)}
+		return &BreakError{Reason: fmt.Sprintf("message %d of the stream %s is not the one that was stored", at.Seq, at.Stream)}
 	}
 	return nil
 }
@@ -211,7 +236,7 @@ func continues(ctx context.Context, stream jetstream.Stream, at store.Cursor) er
 	}
 	next, err := nextSeq(ctx, stream, at.Seq)
 	if err == nil && next != at.Seq+1 {
-		return &BreakError{fmt.Sprintf("the stream %s has lost the messages %d to %d, which are not in the store", at.Stream, at.Seq+1, next-1)}
+		return &BreakError{Reason: fmt.Sprintf("the stream %s has lost the messages %d to %d, which are not in the store", at.Stream, at.Seq+1, next-1)}
 	}
 	return err
 }

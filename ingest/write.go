@@ -20,6 +20,8 @@ type writer struct {
 	heads      map[string]*store.Head
 	// rewriteTo is the message up to which the store has holes to fill.
 	rewriteTo uint64
+	// broken, if set, is the break in the stream that stops ingest once they are filled.
+	broken *BreakError
 	// announced is what other processes were last told: whether the store is whole.
 	announced *bool
 }
@@ -113,7 +115,7 @@ func (w *writer) noteState(ctx context.Context) error {
 		return nil
 	}
 	w.announced = &whole
-	return w.store.NoteWhole(ctx, w.mark, whole)
+	return w.store.NoteInspection(ctx, store.Inspection{Writer: w.mark, Whole: whole})
 }
 
 func progressOf(arrived int, rows []*store.Row, grown []*store.Head) Progress {

@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"os"
 	"sync"
+	"sync/atomic"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -27,6 +28,8 @@ type app struct {
 	visit *stack.Visit
 	// status asks the server that the command has connected to.
 	status func() (*api.Status, error)
+	// damage is set once an answer has said that the store is damaged.
+	damage atomic.Pointer[string]
 }
 
 func newApp() *app { return &app{out: newOutput(os.Stdout)} }
@@ -51,6 +54,9 @@ func (a *app) connect(ctx context.Context) (c *client.Client, _ error) {
 	}}
 	var said sync.Map
 	options.Notice = func(_ context.Context, notice api.Notice) {
+		if notice.Kind == api.NoticeDamaged {
+			a.damage.Store(&notice.Message)
+		}
 		if _, again := said.LoadOrStore(notice.Kind, true); !again {
 			a.notef("%s", text.Warning.Paint(notice.Message))
 		}

@@ -26,10 +26,13 @@ of those events has since been changed or removed.`,
 	var why api.LossRequest
 	accept := &cobra.Command{
 		Use:   "accept-loss --reason TEXT",
-		Short: "Sign again after the ledger has lost events that a checkpoint covered",
+		Short: "Go on after the store has lost events that cannot be restored",
 		Long: `Signing stops when the ledger no longer extends its last checkpoint, as after a
 restore of an older backup. This records the loss in the ledger, and sets the
 kept checkpoints aside. Copies that others hold go on showing the loss.
+
+If the store is damaged, it does so for every damaged tenant: each lost event
+becomes one that is erased whole, and ingest goes on. That cannot be undone.
 
 Run it on the server: it needs the data folder, and no token allows it.`,
 		Args: cobra.NoArgs,

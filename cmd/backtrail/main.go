@@ -36,6 +36,9 @@ func run() int {
 	a := newApp()
 	err := errors.Join(a.root().ExecuteContext(ctx), a.out.Flush())
 	status := report(ctx, err)
+	if a.damage.Load() != nil {
+		status = max(status, 1)
+	}
 	if err := a.close(ctx); err != nil {
 		status = max(status, report(context.Background(), err))
 	}

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"bytes"
 	"fmt"
 	"io"
 	"iter"
@@ -50,6 +51,11 @@ func (a *app) printJSON(value any) error {
 	line, err := json.Marshal(value, json.Deterministic(true), jsontext.PreserveRawStrings(true), jsontext.AllowInvalidUTF8(true))
 	if err != nil {
 		return err
+	}
+	// A program may read neither standard error nor the exit status.
+	if damage := a.damage.Load(); damage != nil && bytes.HasPrefix(line, []byte(`{"`)) {
+		quoted, _ := jsontext.AppendQuote(nil, *damage) // what is not UTF-8 is replaced
+		line = fmt.Appendf(nil, `{"store_damage":%s,%s`, quoted, line[1:])
 	}
 	_, err = a.out.Write(append(text.SafeJSON(line), '\n'))
 	return err
@@ -102,7 +108,7 @@ func listOf[Item any](items []Item) iter.Seq2[*Item, error] {
 // nothing if the status cannot be had, as with a token that may not read it.
 func (a *app) emptyTenant() string {
 	status, err := a.status()
-	if err != nil || status.Events > 0 {
+	if err != nil || status.Events > 0 || status.Damaged {
 		return ""
 	}
 	return fmt.Sprintf("The tenant %s has no events. ", text.Escape(status.Tenant))

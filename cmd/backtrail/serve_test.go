@@ -125,3 +125,21 @@ func TestBackupAndRestore(t *testing.T) {
 	f.run("backtrail --data restored checkpoint accept-loss --reason 'disk failure'", 0)
 	f.run("backtrail --data restored verify", 0, "an operator accepted")
 }
+
+func TestEveryCommandSaysThatTheStoreIsDamaged(t *testing.T) {
+	t.Parallel()
+	f := newFolder(t)
+	for _, name := range []string{"early", "late"} {
+		if err := os.WriteFile(filepath.Join(f.home, name+".jsonl"), []byte(notes(name, 20)), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	f.run("backtrail import early.jsonl && cp -a data older && backtrail import late.jsonl", 0)
+	f.run("cp data/checkpoints/default/* older/checkpoints/default && rm -r data && mv older data", 0)
+
+	f.run("backtrail status", 1, "DAMAGED, so these counts")
+	f.run("backtrail findings", 1, "The store is DAMAGED")
+	f.run("backtrail search --json 2>/dev/null", 1, `{"store_damage":"The store is DAMAGED`)
+	f.run("backtrail checkpoint accept-loss --reason 'disk failure'", 0)
+	f.run("backtrail findings", 0, "may have been lost for good")
+}

@@ -26,6 +26,9 @@ func (a *app) statusCommand() *cobra.Command {
 			for _, problem := range status.Problems {
 				a.notef("%s", text.Bad.Paint("PROBLEM: "+problem))
 			}
+			if status.Damaged && err == nil {
+				return errCheckFailed
+			}
 			return err
 		}),
 	}
@@ -44,9 +47,14 @@ func statusTable(status *api.Status) *text.Table {
 	} else {
 		table.TonedRow(text.Warning, "quarantined", humanize.Comma(int64(status.Quarantined))+`; "backtrail quarantine" says why`)
 	}
-	if status.Pending == 0 {
+	switch {
+	case status.Damaged:
+		table.TonedRow(text.Bad, "store", "DAMAGED, so these counts are not to be relied on")
+	case status.Pending == 0 && len(status.Problems) > 0:
+		table.Row("pending", "0")
+	case status.Pending == 0:
 		table.Row("pending", "0, all is stored and assessed")
-	} else {
+	default:
 		pending := fmt.Sprintf("%s to store, %s to assess", plural(status.Unstored, "message"), plural(status.Unassessed, "event"))
 		if status.Outdated > 0 {
 			pending += ", " + plural(status.Outdated, "operation") + " to judge again"

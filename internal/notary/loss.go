@@ -44,28 +44,32 @@ func (n *Notary) AcceptLoss(ctx context.Context, tenant, operator, reason string
 	if _, err := n.options.Store.Head(ctx, tenant); errors.As(err, new(*store.ForgedHeadError)) {
 		return Signed{}, refusal
 	}
-	sizes, err := n.folder.sizes(tenant)
-	if err != nil {
+	// A record sent into a broken stream would be stored only when the break is accepted.
+	if broken, err := n.Settle(ctx); err != nil {
 		return Signed{}, err
+	} else if broken != nil {
+		return Signed{}, broken
 	}
 	// The record goes first, so that no crash can give checkpoints up without it.
-	loss := Loss{SignedSize: slices.Max(append(sizes, 0)), Cause: refusal.Reason}
-	if err := n.recordLoss(ctx, tenant, operator, reason, loss); err != nil {
+	if err = n.RecordLoss(ctx, tenant, operator, reason, refusal.Reason); err == nil {
+		err = n.options.Intake.Drain(ctx)
+	}
+	if err != nil {
 		return Signed{}, fmt.Errorf("record the loss: %w", err)
 	}
-	if err := n.setAside(tenant, sizes); err != nil {
+	if err := n.SetAside(tenant); err != nil {
 		return Signed{}, fmt.Errorf("set the old checkpoints aside: %w", err)
 	}
 	return n.Sign(ctx, tenant)
 }
 
-func (n *Notary) recordLoss(ctx context.Context, tenant, operator, reason string, loss Loss) (err error) {
-	// A record sent into a broken stream would be stored only when the break is accepted.
-	if broken, err := n.Settle(ctx); err != nil {
+// RecordLoss sends a [TypeLossAccepted] event, and returns once the stream has synced it.
+func (n *Notary) RecordLoss(ctx context.Context, tenant, operator, reason, cause string) error {
+	sizes, err := n.folder.sizes(tenant)
+	if err != nil {
 		return err
-	} else if broken != nil {
-		return broken
 	}
+	loss := Loss{SignedSize: slices.Max(append(sizes, 0)), Cause: cause}
 	event := schema.Envelope{Type: TypeLossAccepted, Principal: operator}
 	if event.Extra, err = json.Marshal(loss); err != nil {
 		return err
@@ -73,16 +77,18 @@ func (n *Notary) recordLoss(ctx context.Context, tenant, operator, reason string
 	if event.Content, err = json.Marshal(map[string]string{"reason": reason}); err != nil {
 		return err
 	}
-	receipt, err := n.options.Intake.Record(ctx, tenant, &schema.Custom{Envelope: event})
-	if err == nil {
-		_, err = n.options.Intake.Await(ctx, receipt)
-	}
+	_, err = n.options.Intake.Record(ctx, tenant, &schema.Custom{Envelope: event})
 	return err
 }
 
-func (n *Notary) setAside(tenant string, sizes []uint64) error {
+// SetAside moves a tenant's checkpoints to a folder beside them. The loss must have been recorded.
+func (n *Notary) SetAside(tenant string) error {
 	n.signing.Lock()
 	defer n.signing.Unlock()
+	sizes, err := n.folder.sizes(tenant)
+	if err != nil || len(sizes) == 0 {
+		return err
+	}
 	aside := filepath.Join(n.folder.of(tenant), "lost-"+time.Now().UTC().Format("20060102T150405.000"))
 	if err := os.MkdirAll(aside, 0o755); err != nil {
 		return err

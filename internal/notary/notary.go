@@ -13,7 +13,9 @@ import (
 	"fmt"
 	"log/slog"
 	"sync"
+	"time"
 
+	lru "github.com/hashicorp/golang-lru/v2"
 	"github.com/nats-io/nats.go"
 
 	"github.com/backtrail/backtrail/ingest"
@@ -44,6 +46,8 @@ type Notary struct {
 	folder  folder
 
 	signing sync.Mutex
+	// checked holds when each tenant last passed a check.
+	checked *lru.Cache[string, time.Time]
 
 	mu       sync.Mutex
 	refusals map[string]*RefusedError
@@ -71,6 +75,7 @@ func New(options Options) (*Notary, error) {
 		options: options, keys: keyFile{options.KeysDir, options.Store.ID()},
 		folder: folder(options.CheckpointsDir), refusals: map[string]*RefusedError{},
 	}
+	n.checked, _ = lru.New[string, time.Time](1 << 14) // only a size below one fails
 	_, err := n.keys.load()
 	return n, err
 }
@@ -92,18 +97,11 @@ func (n *Notary) Open(tenant string, file []byte) (Signed, error) {
 
 // Sign returns a checkpoint of all that a tenant has committed, once it is on
 // disk. The error is a [*RefusedError] if the ledger contradicts the last one.
-func (n *Notary) Sign(ctx context.Context, tenant string) (Signed, error) {
-	signed, err := n.signHead(ctx, tenant)
-	if errors.As(err, new(*RefusedError)) {
-		// What ClickHouse lost in a power cut comes back from the stream, and is no alarm.
-		if _, err := n.Settle(ctx); err != nil {
-			return Signed{}, fmt.Errorf("wait for the store to catch up with the stream: %w", err)
-		}
+func (n *Notary) Sign(ctx context.Context, tenant string) (signed Signed, err error) {
+	err = n.settled(ctx, tenant, func() (err error) {
 		signed, err = n.signHead(ctx, tenant)
-	}
-	if refusal, refused := errors.AsType[*RefusedError](err); refused || err == nil {
-		n.noteRefusal(tenant, refusal)
-	}
+		return err
+	})
 	return signed, err
 }
 
@@ -122,14 +120,7 @@ func (n *Notary) signHead(ctx context.Context, tenant string) (Signed, error) {
 	if err != nil {
 		return Signed{}, err
 	}
-	// Read before the head, so that another notary's newer checkpoint is not taken for a rollback.
-	last, err := n.Latest(tenant)
-	if damaged, is := errors.AsType[*DamagedError](err); is {
-		return Signed{}, &RefusedError{tenant, damaged.Error()}
-	} else if err != nil {
-		return Signed{}, err
-	}
-	next, err := n.provedHead(ctx, tenant, last)
+	next, last, err := n.provedHead(ctx, tenant)
 	if err != nil {
 		return Signed{}, err
 	}
@@ -143,8 +134,20 @@ func (n *Notary) signHead(ctx context.Context, tenant string) (Signed, error) {
 	return signed, n.publish(signed)
 }
 
-// provedHead returns the tenant's head, which is authentic and extends last.
-func (n *Notary) provedHead(ctx context.Context, tenant string, last *Signed) (ledger.Checkpoint, error) {
+// provedHead returns the tenant's head, and its last checkpoint if it has one.
+func (n *Notary) provedHead(ctx context.Context, tenant string) (next ledger.Checkpoint, last *Signed, err error) {
+	// Read before the head, so that another notary's newer checkpoint is not taken for a rollback.
+	last, err = n.Latest(tenant)
+	if damaged, is := errors.AsType[*DamagedError](err); is {
+		err = &RefusedError{tenant, damaged.Error()}
+	} else if err == nil {
+		next, err = n.headAfter(ctx, tenant, last)
+	}
+	return next, last, err
+}
+
+// headAfter returns the tenant's head, which is authentic and extends last.
+func (n *Notary) headAfter(ctx context.Context, tenant string, last *Signed) (ledger.Checkpoint, error) {
 	head, err := n.options.Store.Head(ctx, tenant)
 	if forged, is := errors.AsType[*store.ForgedHeadError](err); is {
 		return ledger.Checkpoint{}, &RefusedError{tenant, forged.Error()}

@@ -123,6 +123,7 @@ func producerOf(credential broker.Credential) api.Producer {
 
 // openEpoch needs no access record: the gap is a ledger event that names the caller.
 func (s *Server) openEpoch(ctx context.Context, c *call, in *body[api.EpochRequest]) (*api.Epoch, error) {
+	defer s.losses.Purge()
 	gap, err := s.Intake.OpenEpoch(ctx, c.Principal(), in.Body.Reason)
 	if errors.Is(err, ingest.ErrUnbroken) {
 		return nil, refuse(http.StatusConflict, "%v", err)

@@ -23,6 +23,8 @@ type call struct {
 	Request *http.Request
 	// Unassessed counts the view's events that the verdicts leave out. See [route.Assessed].
 	Unassessed uint64
+	// Damaged is set if the store has lost what the answer may need. A notice says what.
+	Damaged bool
 	// notices are those that the answer has so far. See [call.notify].
 	notices []api.Notice
 
@@ -47,6 +49,12 @@ func (c *call) prepare(ctx context.Context, in any) (err error) {
 	}
 	if c.View, err = c.server.Store.View(ctx, c.Tenant); err != nil {
 		return refuse(http.StatusServiceUnavailable, "ClickHouse does not answer, so nothing can be read now: %v", err)
+	}
+	// An operator's remedies work whatever is lost.
+	if remedy := c.route.Scope == api.ScopeAdmin && (c.route.Anytime || c.route.OwnerOnly); !remedy {
+		if err := c.notifyLosses(ctx); err != nil {
+			return err
+		}
 	}
 	if pin, ok := in.(interface{ PinnedSize() (uint64, bool) }); ok {
 		if size, pinned := pin.PinnedSize(); pinned {

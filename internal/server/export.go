@@ -70,6 +70,10 @@ func (s *Server) exportJob(ctx context.Context, c *call, request api.ExportReque
 	if err := export.CheckRequest(request); err != nil {
 		return nil, invalid(err)
 	}
+	// A file would outlive the notice.
+	if c.Damaged {
+		return nil, refuse(http.StatusConflict, `the store is damaged, and nothing is exported until it is restored or the loss is accepted: see "backtrail status"`)
+	}
 	job = &export.Job{
 		Request: request, Replayers: s.Replayers, Payloads: c.Can(api.ScopePayloads) && !request.WithoutPayloads,
 		Principal: c.Principal(), Version: version.String(),

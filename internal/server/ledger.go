@@ -2,7 +2,6 @@ package server
 
 import (
 	"context"
-	"errors"
 	"net/http"
 
 	"golang.org/x/mod/sumdb/tlog"
@@ -21,7 +20,9 @@ func (s *Server) addLedger() {
 		return route{Pattern: pattern, ID: id, Summary: summary, Scope: api.ScopeAdmin, OwnerOnly: true, RecordsItself: true}
 	}
 	handle(s, read("GET /v1/checkpoint", "checkpoint", "Sign a checkpoint of the ledger"), s.checkpoint)
-	handle(s, own("POST /v1/losses", "accept-loss", "Accept that the ledger has lost events that were signed for"), s.acceptLoss)
+	loss := own("POST /v1/losses", "accept-loss", "Accept that the ledger has lost events")
+	loss.Lengthy = true
+	handle(s, loss, s.acceptLoss)
 	stream(s, read("GET /v1/keys", "list-keys", "List the public keys"), s.listKeys)
 	handle(s, own("POST /v1/keys", "rotate-key", "Replace the signing key"), s.rotateKey)
 	handle(s, read("GET /v1/proofs/inclusion", "prove-inclusion", "Prove that a position is under a checkpoint"), proveInclusion)
@@ -30,14 +31,6 @@ func (s *Server) addLedger() {
 
 func (s *Server) checkpoint(ctx context.Context, c *call, _ *api.None) (*api.Checkpoint, error) {
 	signed, err := s.Notary.Sign(ctx, c.Tenant)
-	return s.checkpointOf(signed), err
-}
-
-func (s *Server) acceptLoss(ctx context.Context, c *call, in *body[api.LossRequest]) (*api.Checkpoint, error) {
-	signed, err := s.Notary.AcceptLoss(ctx, c.Tenant, c.Principal(), in.Body.Reason)
-	if errors.Is(err, notary.ErrNoLoss) {
-		return nil, refuse(http.StatusConflict, "%v", err)
-	}
 	return s.checkpointOf(signed), err
 }
 

@@ -16,7 +16,7 @@ func (s *Server) addPipeline() {
 	handle(s, route{Pattern: "GET /v1/pipeline", ID: "pipeline", Summary: "Say how far ingest and assessment are behind", Scope: api.ScopeRead, Anytime: true}, s.pipeline)
 	download(s, route{Pattern: "GET /metrics", ID: "prometheus", Summary: "Give Prometheus the state of the server", Scope: api.ScopeRead, Viewless: true}, telemetry.MediaType,
 		func(ctx context.Context, _ *call, _ *api.None, w io.Writer) error {
-			return s.Telemetry.Write(ctx, w, telemetry.Sources{Store: s.Store, Intake: s.Intake, Ready: s.ready(ctx) == nil})
+			return s.Telemetry.Write(ctx, w, telemetry.Sources{Store: s.Store, Intake: s.Intake, Ready: s.ready(ctx) == nil, Damaged: s.damagedLedgers})
 		})
 }
 

@@ -14,11 +14,13 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
+	lru "github.com/hashicorp/golang-lru/v2"
 
 	"github.com/backtrail/backtrail/ingest"
 	"github.com/backtrail/backtrail/ingest/toolset"
 	"github.com/backtrail/backtrail/internal/broker"
 	"github.com/backtrail/backtrail/internal/config"
+	"github.com/backtrail/backtrail/internal/damage"
 	"github.com/backtrail/backtrail/internal/erasure"
 	"github.com/backtrail/backtrail/internal/exporter"
 	"github.com/backtrail/backtrail/internal/notary"
@@ -80,6 +82,8 @@ type Backend struct {
 	// Verifier checks ledgers, and notes each outcome among the store's runs.
 	Verifier *verify.Verifier
 	Eraser   *erasure.Eraser
+	// Inspector finds what the tables have lost, and gives it up when asked.
+	Inspector *damage.Inspector
 	// Exports is the scheduled jobs of the config file.
 	Exports *exporter.Schedule
 
@@ -97,6 +101,7 @@ type Server struct {
 	api      huma.API
 	tokens   *token.Registry
 	limiters sync.Map // of *rate.Limiter, by token id
+	losses   *lru.Cache[string, lossNotices]
 
 	// running ends when routes that could go on for ever must stop.
 	running context.Context
@@ -106,6 +111,7 @@ type Server struct {
 // New returns a server with every route.
 func New(backend Backend) *Server {
 	s := &Server{Backend: backend, mux: http.NewServeMux(), tokens: token.NewRegistry(backend.Store)}
+	s.losses, _ = lru.New[string, lossNotices](1024) // only a size below one fails
 	s.running, s.stop = context.WithCancel(context.Background())
 	s.api = humago.New(s.mux, apiConfig())
 	for _, add := range areas {

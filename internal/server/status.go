@@ -43,7 +43,7 @@ func (s *Server) addStatus() {
 func (s *Server) ready(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
-	if backlog, err := s.Intake.Backlog(ctx); err != nil || len(s.problems(backlog)) > 0 {
+	if backlog, err := s.Intake.Backlog(ctx); err != nil || len(s.problems(backlog)) > 0 || s.damagedLedgers(ctx, backlog) > 0 {
 		return huma.Error503ServiceUnavailable(`the server is not ready: "backtrail status" says why`)
 	}
 	return nil
@@ -74,6 +74,7 @@ func (s *Server) status(ctx context.Context, c *call, _ *api.None) (*api.Status,
 	if status.Unassessed, err = s.Assessor.Pending(ctx, view); err != nil {
 		return nil, err
 	}
+	status.Damaged = c.Damaged || backlog.Break != nil && backlog.Break.Damage != nil
 	status.Unstored, status.StreamBytes, status.StreamMaxBytes = backlog.Messages, backlog.Bytes, backlog.MaxBytes
 	status.Pending = status.Unstored + status.Unassessed + status.Outdated
 	status.Problems, status.Version = s.problems(backlog), version.String()

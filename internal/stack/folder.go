@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/backtrail/backtrail/ingest"
 	"github.com/backtrail/backtrail/internal/datadir"
 )
 
@@ -63,10 +62,7 @@ func (s *Stack) catchUp(ctx context.Context) {
 	go func() { drained <- s.Intake.Drain(ctx) }()
 	for tick, done := time.Tick(5*time.Millisecond), false; ; {
 		select {
-		case err := <-drained:
-			if broken, ok := errors.AsType[*ingest.BreakError](err); ok {
-				s.Log.Warn("answers lack the newest events", "cause", broken)
-			}
+		case <-drained:
 			done = true
 		case <-tick:
 		case <-ctx.Done():

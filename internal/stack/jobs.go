@@ -7,8 +7,11 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/time/rate"
+
 	"github.com/backtrail/backtrail/ingest"
 	"github.com/backtrail/backtrail/internal/config"
+	"github.com/backtrail/backtrail/internal/damage"
 	"github.com/backtrail/backtrail/internal/store"
 	"github.com/backtrail/backtrail/query/assess"
 )
@@ -18,6 +21,8 @@ var jobs = []job{
 	{name: "ingester", setUp: (*Stack).ingester},
 	{name: "assessor", role: config.RoleAssessor, setUp: (*Stack).assessor},
 	{name: "notary", serveOnly: true, setUp: (*Stack).notary},
+	{name: "inspector", setUp: (*Stack).inspector},
+	{name: "watermark", everywhere: true, setUp: (*Stack).watermark},
 	{name: "verifier", serveOnly: true, setUp: (*Stack).verifier},
 	{name: "sweeper", setUp: (*Stack).sweeper},
 	{name: "retention", serveOnly: true, setUp: (*Stack).retention},
@@ -71,6 +76,9 @@ func (s *Stack) ingester(context.Context) (func(context.Context), error) {
 	s.Ingester = ingest.New(s.Stream, s.Store, ingest.Options{
 		TrimAfter: s.Config.NATS.TrimAfter,
 		Log:       s.Log,
+		Inspect: func(ctx context.Context, from store.Resume) (*store.Damage, error) {
+			return s.Inspector.Inspect(ctx, from)
+		},
 		Committed: func(progress ingest.Progress) {
 			for _, tell := range s.committed {
 				tell(progress)
@@ -78,6 +86,20 @@ func (s *Stack) ingester(context.Context) (func(context.Context), error) {
 		},
 	})
 	return s.Ingester.Run, nil
+}
+
+func (s *Stack) inspector(context.Context) (func(context.Context), error) {
+	s.Inspector = &damage.Inspector{Store: s.Store, Notary: s.Notary, Ingester: s.Ingester, Log: s.Log}
+	return nil, nil
+}
+
+func (s *Stack) watermark(context.Context) (func(context.Context), error) {
+	rarely := rate.Sometimes{Interval: time.Minute}
+	return func(ctx context.Context) {
+		s.Stream.KeepWatermark(ctx, func(err error) {
+			rarely.Do(func() { s.Log.Warn("cannot note how far the stream reaches", "cause", err) })
+		})
+	}, nil
 }
 
 func (s *Stack) assessor(context.Context) (func(context.Context), error) {

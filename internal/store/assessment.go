@@ -84,10 +84,13 @@ func (s *Store) AllAssessed(ctx context.Context) (map[string]uint64, error) {
 }
 
 // RewindLostAssessments moves each tenant's progress back to the first step
-// that ClickHouse has lost, or lost a part of. A power cut takes only recent
-// inserts, so it looks at the last hour of steps.
+// that ClickHouse has lost, or lost a part of.
 func (s *Store) RewindLostAssessments(ctx context.Context) error {
-	whole, err := s.perTenant(ctx, "SELECT tenant, argMax(reached, at) FROM assessments WHERE at < "+recentSteps+" GROUP BY tenant")
+	since, err := s.suspectSince(ctx)
+	if err != nil {
+		return fmt.Errorf("check the assessor's older steps: %w", err)
+	}
+	whole, err := s.perTenant(ctx, "SELECT tenant, argMax(reached, at) FROM assessments WHERE at < "+since+" GROUP BY tenant")
 	if err != nil {
 		return err
 	}
@@ -101,7 +104,7 @@ func (s *Store) RewindLostAssessments(ctx context.Context) error {
 			whole[tenant] = reached
 		}
 		return err
-	}, "SELECT tenant, after, reached, toBool("+markerKept+") FROM assessments WHERE at >= "+recentSteps+" ORDER BY tenant, at", uint64(markers))
+	}, "SELECT tenant, after, reached, toBool("+markerKept+") FROM assessments WHERE at >= "+since+" ORDER BY tenant, at", uint64(markers))
 	if err != nil {
 		return fmt.Errorf("check the assessor's last steps: %w", err)
 	}
@@ -112,5 +115,26 @@ func (s *Store) RewindLostAssessments(ctx context.Context) error {
 			}
 		}
 	}
-	return s.rewindLostSlices(ctx)
+	return s.rewindLostSlices(ctx, since)
+}
+
+// stepsSampled is about how many of the older steps are looked up, at most.
+const stepsSampled = 250_000
+
+// suspectSince returns, as SQL, the time from which every step must be checked: the
+// last hour, or all time if a sample of the older steps has lost an insert.
+func (s *Store) suspectSince(ctx context.Context) (string, error) {
+	const steps = "(SELECT at, marker FROM assessments UNION ALL SELECT at, marker FROM rejudgings)"
+	var count, lost uint64
+	if err := s.each(ctx, Into(&count), "SELECT count() FROM "+steps); err != nil {
+		return "", err
+	}
+	every := count/stepsSampled + 1
+	err := s.each(ctx, Into(&lost), "SELECT count() FROM "+steps+" WHERE at < "+recentSteps+` AND marker != 0 AND marker % ? = 0
+		AND (marker NOT IN (SELECT position FROM verdicts WHERE position >= ? AND position % ? = 0)
+		OR marker NOT IN (SELECT reader FROM readers WHERE key = 0 AND reader % ? = 0))`, every, uint64(markers), every, every)
+	if lost > 0 {
+		return "toDateTime64(0, 9)", err
+	}
+	return recentSteps, err
 }

@@ -129,7 +129,7 @@ func (s *Store) heads(ctx context.Context, where string, args ...any) (map[strin
 		heads[head.Tenant] = &head
 		return nil
 	}, `SELECT tenant, head.1, head.2, head.3, head.4 FROM
-		(SELECT tenant, argMax((size, keys, edge, mac), size) AS head FROM commits WHERE `+where+" GROUP BY tenant)", args...)
+		(SELECT tenant, argMax((size, keys, edge, mac), (size, epoch)) AS head FROM commits WHERE `+where+" GROUP BY tenant)", args...)
 	return heads, err
 }
 
@@ -139,7 +139,7 @@ func (s *Store) Sizes(ctx context.Context) (map[string]uint64, error) {
 }
 
 // perTenant runs a query whose rows are a tenant and a number.
-func (s *Store) perTenant(ctx context.Context, query string) (map[string]uint64, error) {
+func (s *Store) perTenant(ctx context.Context, query string, args ...any) (map[string]uint64, error) {
 	numbers := map[string]uint64{}
 	err := s.each(ctx, func(row Scanner) error {
 		var tenant string
@@ -147,9 +147,18 @@ func (s *Store) perTenant(ctx context.Context, query string) (map[string]uint64,
 		err := row.Scan(&tenant, &number)
 		numbers[tenant] = number
 		return err
-	}, query)
+	}, query, args...)
 	return numbers, err
 }
+
+// DropCommitsAfter removes the commits that follow a cursor in its epoch.
+func (s *Store) DropCommitsAfter(ctx context.Context, at Cursor) error {
+	return s.conn.Exec(ctx, "ALTER TABLE commits DELETE WHERE stream = ? AND epoch = ? AND seq > ? SETTINGS mutations_sync = 1",
+		at.Stream, at.Epoch, at.Seq)
+}
+
+// SyncCommits gets the commits to disk, for those that the stream cannot give again.
+func (s *Store) SyncCommits(ctx context.Context) error { return s.merge(ctx, "commits") }
 
 // PruneCommits removes the commit rows that a cursor has made needless: those
 // before it, except each tenant's last.

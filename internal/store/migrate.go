@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -21,12 +22,22 @@ var migrationFiles embed.FS
 const createMigrations = `CREATE TABLE IF NOT EXISTS migrations (version UInt32, applied DateTime('UTC') DEFAULT now())
 	ENGINE = ReplacingMergeTree ORDER BY version`
 
+var createsTable = regexp.MustCompile(`(?m)^CREATE TABLE IF NOT EXISTS (\w+)`)
+
+// migrate runs no DDL on a store that is up to date. It makes a lost table
+// again, empty, so that what it held is reported or rebuilt like any lost rows.
 func (s *Store) migrate(ctx context.Context) error {
-	if err := s.conn.Exec(ctx, s.forDatabase(createMigrations)); err != nil {
-		return fmt.Errorf("create the migrations table: %w", err)
+	var tables []string
+	if err := s.each(ctx, collect(&tables), "SELECT name FROM system.tables WHERE database = currentDatabase()"); err != nil {
+		return fmt.Errorf("list the store's tables: %w", err)
+	}
+	if !slices.Contains(tables, "migrations") {
+		if err := s.conn.Exec(ctx, s.forDatabase(createMigrations)); err != nil {
+			return fmt.Errorf("create the migrations table: %w", err)
+		}
 	}
 	var applied []uint32
-	if err := s.conn.QueryRow(ctx, "SELECT groupUniqArray(version) FROM migrations").Scan(&applied); err != nil {
+	if err := s.each(ctx, Into(&applied), "SELECT groupUniqArray(version) FROM migrations"); err != nil {
 		return fmt.Errorf("read the store's version: %w", err)
 	}
 	names, err := fs.Glob(migrationFiles, "migrations/*.sql")
@@ -36,11 +47,19 @@ func (s *Store) migrate(ctx context.Context) error {
 	if newest := versionOf(names[len(names)-1]); len(applied) > 0 && slices.Max(applied) > newest {
 		return fmt.Errorf("the store has format version %d, and this Backtrail knows only up to %d: upgrade Backtrail", slices.Max(applied), newest)
 	}
+	lost := false // from then on all are run, since a later one may alter the table
 	for _, name := range names {
-		if slices.Contains(applied, versionOf(name)) {
+		text, err := migrationFiles.ReadFile(name)
+		if err != nil {
+			return err
+		}
+		for _, match := range createsTable.FindAllSubmatch(text, -1) {
+			lost = lost || !slices.Contains(tables, string(match[1]))
+		}
+		if !lost && slices.Contains(applied, versionOf(name)) {
 			continue
 		}
-		if err := s.apply(ctx, name); err != nil {
+		if err := s.apply(ctx, versionOf(name), string(text)); err != nil {
 			return fmt.Errorf("apply %s: %w", name, err)
 		}
 	}
@@ -53,15 +72,11 @@ func versionOf(name string) uint32 {
 	return uint32(version)
 }
 
-func (s *Store) apply(ctx context.Context, name string) error {
-	text, err := migrationFiles.ReadFile(name)
-	if err != nil {
-		return err
-	}
-	for statement := range strings.SplitSeq(strings.TrimSpace(string(text)), ";\n") {
+func (s *Store) apply(ctx context.Context, version uint32, text string) error {
+	for statement := range strings.SplitSeq(strings.TrimSpace(text), ";\n") {
 		if err := s.conn.Exec(ctx, s.forDatabase(statement)); err != nil {
 			return err
 		}
 	}
-	return s.conn.Exec(ctx, "INSERT INTO migrations (version) VALUES (?)", versionOf(name))
+	return s.insert(ctx, "migrations (version)", []uint32{version})
 }

@@ -96,8 +96,8 @@ func (s *Store) insertSlice(ctx context.Context, r Rejudging, after, marker uint
 		[]uint64{r.Pass}, []uint32{r.Rules}, []uint64{r.Size}, []uint64{after}, []uint64{r.Reached}, []uint64{marker})
 }
 
-// rewindLostSlices moves each recent pass back to the first slice that ClickHouse has lost a part of.
-func (s *Store) rewindLostSlices(ctx context.Context) error {
+// rewindLostSlices moves each pass since a time back to the first slice that ClickHouse has lost a part of.
+func (s *Store) rewindLostSlices(ctx context.Context, since string) error {
 	claimed, whole := map[string]Rejudging{}, map[string]uint64{}
 	err := s.each(ctx, func(row Scanner) error {
 		var r Rejudging
@@ -108,9 +108,9 @@ func (s *Store) rewindLostSlices(ctx context.Context) error {
 			whole[r.Tenant] = r.Reached
 		}
 		return err
-	}, `SELECT tenant, pass, rules, size, after, reached, toBool(at < `+recentSteps+` OR `+markerKept+`)
+	}, `SELECT tenant, pass, rules, size, after, reached, toBool(at < `+since+` OR `+markerKept+`)
 		FROM rejudgings WHERE (tenant, pass) IN (
-			SELECT tenant, max(pass) FROM rejudgings GROUP BY tenant HAVING max(at) >= `+recentSteps+` AND max(reached) > 0)
+			SELECT tenant, max(pass) FROM rejudgings GROUP BY tenant HAVING max(at) >= `+since+` AND max(reached) > 0)
 		ORDER BY tenant, at`, uint64(markers))
 	if err != nil {
 		return fmt.Errorf("check the last slices that were judged again: %w", err)

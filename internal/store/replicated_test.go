@@ -1,8 +1,10 @@
 package store
 
 import (
+	"errors"
 	"io/fs"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/ClickHouse/clickhouse-go/v2"
@@ -37,5 +39,38 @@ func TestClickHouseParsesTheReplicatedTables(t *testing.T) {
 				t.Errorf("%s: the engine is %q (%v) in\n%s", name, engine, err, statement)
 			}
 		}
+	}
+}
+
+// throwIf stands in for a replica: it refuses half of the attempts with a replica's code.
+func TestARefusalOfTheQuorumIsTriedAgain(t *testing.T) {
+	s := openAt(t, testrig.ClickHouse(t)+"?allow_custom_error_code_in_throwif=1",
+		"CREATE TABLE busy (n UInt64, refused UInt8 DEFAULT throwIf(rand(n) % 2 = 0, 'busy', toInt32(286))) ENGINE = MergeTree ORDER BY n")
+	for n := range uint64(20) {
+		noError(t, s.insert(t.Context(), "busy (n)", []uint64{n}))
+		var rows uint64
+		noError(t, s.each(t.Context(), Into(&rows), "SELECT n + throwIf(rand(n) % 2 = 0, 'behind', toInt32(289)) FROM (SELECT count() AS n FROM busy)"))
+		if rows != n+1 {
+			t.Fatalf("%d rows after %d inserts", rows, n+1)
+		}
+	}
+}
+
+func TestWithReplicasAWriterNeedsNoMemoryTable(t *testing.T) {
+	server := testrig.OwnClickHouse(t)
+	s := openAt(t, server.DSN("test"), "DROP TABLE writers", "DROP TABLE checks")
+	s.replicated = true
+	var mark Writer
+	testrig.Eventually(t, "a writer holds", func() bool {
+		mark, _ = s.NewWriter(t.Context())
+		return s.CheckWriter(t.Context(), mark) == nil
+	})
+	noError(t, s.NoteInspection(t.Context(), Inspection{Writer: mark, Whole: true}))
+	testrig.Eventually(t, "the note is read", func() bool { found, _ := s.LastInspection(t.Context()); return found.Whole })
+
+	noError(t, syscall.Kill(server.PID(), syscall.SIGKILL))
+	testrig.Eventually(t, "the restart is noticed", func() bool { return errors.Is(s.CheckWriter(t.Context(), mark), ErrRestarted) })
+	if found, err := s.LastInspection(t.Context()); err != nil || found.Whole {
+		t.Errorf("after a restart the note is %+v (%v)", found, err)
 	}
 }

@@ -85,12 +85,22 @@ func (s *Store) each(ctx context.Context, read func(Scanner) error, query string
 	if err != nil {
 		return err
 	}
-	rows, err := s.conn.Query(ctx, query, bound...)
+	var rows driver.Rows
+	var more bool
+	err = retryOn(ctx, replicaIsNotInQuorum, func() (err error) {
+		if rows, err = s.conn.Query(ctx, query, bound...); err != nil {
+			return err
+		}
+		if more = rows.Next(); !more {
+			return rows.Err() // Next has closed them
+		}
+		return nil
+	})
 	if err != nil {
 		return queryError(err, len(args) > 0)
 	}
 	defer func() { _ = rows.Close() }() // Err has reported what Close would
-	for rows.Next() {
+	for ; more; more = rows.Next() {
 		if err := read(rows); err != nil {
 			cancel() // or Close would read the rest
 			return err
@@ -146,18 +156,30 @@ func (s *Store) insert(ctx context.Context, into string, columns ...any) error {
 
 // insertPieces is insert for a block that is sent in pieces. ClickHouse makes one part of them.
 func (s *Store) insertPieces(ctx context.Context, into string, pieces int, columns func(piece int) []any) error {
-	batch, err := s.conn.PrepareBatch(ctx, "INSERT INTO "+into)
-	for i := 0; i < pieces && err == nil; i++ {
-		if err = appendColumns(batch, columns(i)); err == nil && i < pieces-1 {
-			err = batch.Flush()
+	return s.send(ctx, into, func(batch driver.Batch) (err error) {
+		for i := 0; i < pieces && err == nil; i++ {
+			if err = appendColumns(batch, columns(i)); err == nil && i < pieces-1 {
+				err = batch.Flush()
+			}
 		}
+		return err
+	})
+}
+
+// send makes every insert. It may call fill again, since a replicated table takes
+// one insert at a time, from all processes together, and refuses the others.
+func (s *Store) send(ctx context.Context, into string, fill func(driver.Batch) error) error {
+	err := retryOn(ctx, unsatisfiedQuorumForPreviousWrite, func() error {
+		batch, err := s.conn.PrepareBatch(ctx, "INSERT INTO "+into)
 		if err != nil {
-			_ = batch.Abort() // the first error is the cause
+			return err
 		}
-	}
-	if err == nil {
-		err = batch.Send()
-	}
+		if err := fill(batch); err != nil {
+			_ = batch.Abort() // the first error is the cause
+			return err
+		}
+		return batch.Send()
+	})
 	if err != nil {
 		return fmt.Errorf("insert into ClickHouse: %w", err)
 	}

@@ -55,7 +55,7 @@ func Open(ctx context.Context, url string, secret *ledger.Secret) (*Store, error
 	// Only a size below one fails.
 	s.activations, _ = lru.New[rowName, *Row](activationsKept)
 	s.proved, _ = lru.New[hashName, tlog.Hash](hashesKept)
-	if err := s.connect(ctx, options); err != nil {
+	if err := s.connect(ctx, options, oldestServer); err != nil {
 		return nil, fmt.Errorf("connect to ClickHouse at %s: %w", options.Addr[0], err)
 	}
 	for _, step := range []func(context.Context) error{s.migrate, s.checkSecret, s.findScopedTables} {
@@ -101,15 +101,18 @@ func tune(options *clickhouse.Options) {
 
 // connect opens the database, and creates it if it is not there. It asks before
 // it logs in to it, because the embedded engine exits on a failed login.
-func (s *Store) connect(ctx context.Context, options *clickhouse.Options) error {
+func (s *Store) connect(ctx context.Context, options *clickhouse.Options, oldest release) error {
 	anywhere := *options
-	anywhere.Auth.Database = ""
+	// An old server would refuse the settings before it could tell its version.
+	anywhere.Auth.Database, anywhere.Settings = "", nil
 	conn, err := clickhouse.Open(&anywhere)
 	if err != nil {
 		return err
 	}
 	name, engine := clickhouse.Named("name", s.database), ""
-	err = conn.QueryRow(ctx, "SELECT any(engine) FROM system.databases WHERE name = {name:String}", name).Scan(&engine)
+	if err = checkRelease(ctx, conn, oldest); err == nil {
+		err = conn.QueryRow(ctx, "SELECT any(engine) FROM system.databases WHERE name = {name:String}", name).Scan(&engine)
+	}
 	if err == nil && engine == "" {
 		err = conn.Exec(ctx, "CREATE DATABASE IF NOT EXISTS {name:Identifier} ENGINE = Atomic", name)
 	}
@@ -123,6 +126,28 @@ func (s *Store) connect(ctx context.Context, options *clickhouse.Options) error 
 	return err
 }
 
+// release is a version of ClickHouse.
+type release struct{ year, month int }
+
+// oldestServer is the first release that has all the settings which the store uses.
+var oldestServer = release{26, 2}
+
+func checkRelease(ctx context.Context, conn driver.Conn, oldest release) error {
+	var version string
+	if err := conn.QueryRow(ctx, "SELECT version()").Scan(&version); err != nil {
+		return err
+	}
+	var have release
+	if _, err := fmt.Sscanf(version, "%d.%d", &have.year, &have.month); err != nil {
+		return fmt.Errorf("its version %q cannot be read: %w", version, err)
+	}
+	if have.year < oldest.year || have.year == oldest.year && have.month < oldest.month {
+		return fmt.Errorf("it is version %s, and Backtrail needs %d.%d or later, whose settings keep a repeated insert from being dropped: "+
+			"upgrade it, or leave clickhouse.url out to use the embedded one", version, oldest.year, oldest.month)
+	}
+	return nil
+}
+
 // ID names the installation. It is public, and follows from the permanent secret.
 func (s *Store) ID() string {
 	sum := s.secret.MAC("identity")
@@ -132,10 +157,10 @@ func (s *Store) ID() string {
 func (s *Store) checkSecret(ctx context.Context) error {
 	const first = "SELECT argMin(fingerprint, created) FROM identity"
 	var owner string
-	err := s.conn.QueryRow(ctx, first).Scan(&owner)
+	err := s.each(ctx, Into(&owner), first)
 	if err == nil && owner == "" {
-		if err = s.conn.Exec(ctx, "INSERT INTO identity (fingerprint) VALUES (?)", s.ID()); err == nil {
-			err = s.conn.QueryRow(ctx, first).Scan(&owner)
+		if err = s.insert(ctx, "identity (fingerprint)", []string{s.ID()}); err == nil {
+			err = s.each(ctx, Into(&owner), first)
 		}
 	}
 	if err != nil {

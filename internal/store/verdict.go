@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"iter"
 	"time"
+
+	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
 )
 
 // Verdict is a row of the verdicts table. The fields that it shares with
@@ -78,18 +80,12 @@ func (v *View) Verdicts(ctx context.Context, clauses string, args ...any) iter.S
 }
 
 func (s *Store) insertVerdicts(ctx context.Context, verdicts []*Verdict) error {
-	batch, err := s.conn.PrepareBatch(ctx, "INSERT INTO verdicts")
-	if err != nil {
-		return fmt.Errorf("store verdicts: %w", err)
-	}
-	defer func() { _ = batch.Close() }() // Send has reported what Close would
-	for _, verdict := range verdicts {
-		if err := batch.AppendStruct(verdict); err != nil {
-			return fmt.Errorf("store the verdict at position %d: %w", verdict.Position, err)
+	return s.send(ctx, "verdicts", func(batch driver.Batch) error {
+		for _, verdict := range verdicts {
+			if err := batch.AppendStruct(verdict); err != nil {
+				return fmt.Errorf("store the verdict at position %d: %w", verdict.Position, err)
+			}
 		}
-	}
-	if err := batch.Send(); err != nil {
-		return fmt.Errorf("store verdicts: %w", err)
-	}
-	return nil
+		return nil
+	})
 }

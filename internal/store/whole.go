@@ -9,6 +9,9 @@ import (
 	"github.com/backtrail/backtrail/internal/ledger"
 )
 
+// tenantsPerQuery is how many tenants one query names, each with its own positions.
+const tenantsPerQuery = 100
+
 // growth is what a tenant's ledger gained between two heads.
 type growth struct{ from, to *Head }
 
@@ -27,7 +30,6 @@ func (s *Store) IsWhole(ctx context.Context, from, to map[string]*Head) (bool, e
 	}
 	// Neighbours share granules, so each query then reads only its own part of a table.
 	slices.SortFunc(grown, func(a, b growth) int { return strings.Compare(a.to.Tenant, b.to.Tenant) })
-	const tenantsPerQuery = 100
 	for some := range slices.Chunk(grown, tenantsPerQuery) {
 		if whole, err := s.hasAllRows(ctx, some); !whole || err != nil {
 			return false, err

@@ -19,23 +19,28 @@ type Writer uint64
 // NewWriter marks the present run of ClickHouse.
 func (s *Store) NewWriter(ctx context.Context) (Writer, error) {
 	token := rand.Uint64()
+	if s.replicated {
+		err := s.each(ctx, Into(&token), "SELECT toUInt64("+nowMicros+")")
+		return Writer(token), err
+	}
 	return Writer(token), s.insert(ctx, "writers (token)", []uint64{token})
+}
+
+const nowMicros = "toUnixTimestamp64Micro(now64(6))"
+
+// inThisRun returns the condition that a writer was made in the present run of
+// ClickHouse. A Memory table is one replica's alone, so with replicas a writer
+// is a time, and holds for each replica that has been up since.
+func (s *Store) inThisRun(writer string) string {
+	if s.replicated {
+		return writer + " > " + nowMicros + " - toInt64(uptime()) * 1000000"
+	}
+	return writer + " IN (SELECT token FROM writers)"
 }
 
 // CheckWriter returns [ErrRestarted] if ClickHouse has restarted since writer was made.
 func (s *Store) CheckWriter(ctx context.Context, writer Writer) error {
 	return s.ReadBack(ctx, writer, &Batch{})
-}
-
-// NoteWhole tells other processes whether a writer has found every committed row.
-func (s *Store) NoteWhole(ctx context.Context, writer Writer, whole bool) error {
-	return s.insert(ctx, "checks (writer, whole)", []uint64{uint64(writer)}, []bool{whole})
-}
-
-// FoundWhole returns the last note about the present run of ClickHouse, or false if there is none.
-func (s *Store) FoundWhole(ctx context.Context) (whole bool, err error) {
-	err = s.each(ctx, Into(&whole), "SELECT argMax(whole, at) FROM checks WHERE writer IN (SELECT token FROM writers)")
-	return whole, err
 }
 
 // Namesake is a row, without its derived columns, and the key that found it.

@@ -45,6 +45,7 @@ func (s state) stream(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	s.gauge("damaged_ledgers", "Ledgers that have lost rows or contradict their checkpoints.", float64(s.Damaged(ctx, backlog)))
 	s.gauge("unstored_messages", "Messages that wait in the stream.", float64(backlog.Messages))
 	s.gauge("stream_bytes", "The stream's size.", float64(backlog.Bytes))
 	s.gauge("stream_max_bytes", "The size at which the stream refuses events, or 0 if it has no limit.", float64(backlog.MaxBytes))

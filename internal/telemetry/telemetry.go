@@ -71,6 +71,8 @@ type Sources struct {
 	Intake *ingest.Intake
 	// Ready is whether /readyz would say so.
 	Ready bool
+	// Damaged counts the damaged ledgers.
+	Damaged func(context.Context, ingest.Backlog) int
 }
 
 // Write writes the counters, and the pipeline as it is now. Gauges that cannot

@@ -81,7 +81,9 @@ func (p *pass) run(ctx context.Context, against []string) error {
 // settle lets the ingester store its backlog, and fill the holes that a crash left.
 func (p *pass) settle(ctx context.Context) error {
 	broken, err := p.Notary.Settle(ctx)
-	if broken != nil {
+	if broken != nil && broken.Damage != nil {
+		p.problems.add(api.ProblemDamaged, nowhere, "%v", broken)
+	} else if broken != nil {
 		p.problems.add(api.ProblemStream, nowhere, "%v", broken)
 	}
 	return err
@@ -147,7 +149,7 @@ func (p *pass) checkVerdicts(ctx context.Context) error {
 	if p.mend && p.problems.has(api.ProblemLookup) {
 		return p.Assessor.Rebuild(ctx, p.view)
 	}
-	if p.problems.has(api.ProblemLookup, api.ProblemStream) {
+	if p.problems.has(api.ProblemLookup, api.ProblemStream, api.ProblemDamaged) {
 		return nil
 	}
 	if err := p.awaitVerdicts(ctx); err != nil {

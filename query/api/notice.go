@@ -19,6 +19,16 @@ type Notice struct {
 // NoticeOutdated is the kind of notice which says that stored verdicts are still to be judged again.
 const NoticeOutdated = "outdated_verdicts"
 
+// The kinds of notice about lost events.
+const (
+	// NoticeDamaged says that the store has lost rows, or contradicts a checkpoint.
+	NoticeDamaged = "damaged"
+	// NoticeStreamBroken says that the stream has lost messages, and that ingest has stopped.
+	NoticeStreamBroken = "stream_broken"
+	// NoticeLossAccepted says that an operator has accepted one of those in the past.
+	NoticeLossAccepted = "loss_accepted"
+)
+
 // Header returns the notice as a header's value: the kind, a space, and the message in quotes.
 func (n Notice) Header() string { return n.Kind + " " + strconv.QuoteToASCII(n.Message) }
 

@@ -29,6 +29,8 @@ type Status struct {
 	StreamMaxBytes uint64 `json:"stream_max_bytes"`
 	// Exports holds the tenant's scheduled jobs.
 	Exports []ExportJob `json:"exports"`
+	// Damaged is set if the store has lost rows, or contradicts a checkpoint. The counts are then not to be relied on.
+	Damaged bool `json:"damaged"`
 	// Problems holds a sentence for each thing that needs an operator.
 	Problems []string `json:"problems"`
 	Version  string   `json:"version"`

@@ -54,6 +54,7 @@ const (
 	ProblemCheckpoint ProblemKind = "checkpoint"
 	ProblemCommit     ProblemKind = "commit"
 	ProblemStream     ProblemKind = "stream"
+	ProblemDamaged    ProblemKind = "damaged"
 	ProblemColumn     ProblemKind = "column"
 	ProblemLookup     ProblemKind = "lookup"
 	ProblemTree       ProblemKind = "tree"

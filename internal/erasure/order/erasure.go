@@ -18,6 +18,8 @@ const (
 	ByPrincipal Selector = "principal"
 	ByText      Selector = "text"
 	ByRetention Selector = "retention"
+	// ByLoss chooses the events that ClickHouse has lost, once an operator has accepted that.
+	ByLoss Selector = "loss"
 )
 
 // WasQuarantined takes the place of the reason for quarantine, which may quote what was erased.

@@ -67,7 +67,9 @@ func remedy(first api.Problem) string {
 		return `The recorded bytes are sound. "backtrail repair" rebuilds what is derived from them.`
 	case first.Kind == api.ProblemCheckpoint:
 		return "Check that the checkpoint is of this tenant and installation, and was copied whole."
-	case first.Kind == api.ProblemRolledBack || first.Kind == api.ProblemForked:
+	case first.Kind == api.ProblemStream:
+		return `Put the stream back. If that cannot be done, "backtrail epoch open" records the gap.`
+	case first.Kind == api.ProblemDamaged || first.Kind == api.ProblemRolledBack || first.Kind == api.ProblemForked:
 		return `Restore the newest copy. If there is none, "backtrail checkpoint accept-loss" records the loss.`
 	}
 	return "Keep a copy of the store as it is, find out who could write to it, and restore it from a backup."
