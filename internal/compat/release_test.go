@@ -4,6 +4,9 @@ package compat_test
 
 import (
 	"net/http"
+	"os"
+	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 )
@@ -13,9 +16,12 @@ func TestWhatTheReleaseStored(t *testing.T) {
 
 	// A verification compares each verdict that is not outdated with its replay by today's rules.
 	const todays = `{"ok":true,"outdated_verdicts":0}`
+	// The release stored no finding for it.
+	const corrected = `{"operation_id":"remove-zone","code":"action_mismatch","severity":"high"}`
 	t.Run("one command ends with today's verdicts", func(t *testing.T) {
 		r.expect(t, 0, "--data alone --tenant corrected status", `{"pending":0,"outdated_verdicts":0}`)
 		r.expect(t, 0, "--data alone --tenant corrected verify", todays)
+		r.expect(t, 0, "--data alone --tenant corrected findings", corrected)
 	})
 
 	r.serve(t)
@@ -30,6 +36,15 @@ func TestWhatTheReleaseStored(t *testing.T) {
 	t.Run("a server ends with today's verdicts", func(t *testing.T) {
 		for _, tenant := range []string{"shop", "clinic", "corrected"} {
 			r.expect(t, 0, "verify --tenant "+tenant, todays)
+		}
+		r.expect(t, 0, "findings --tenant corrected", corrected)
+	})
+
+	t.Run("the report counts erased events that kept no time", func(t *testing.T) {
+		r.expect(t, 0, "report --tenant clinic --since 2026-03-02 --until 2026-03-03 --out day.html", `{"ok":true}`)
+		page, err := os.ReadFile(filepath.Join(r.dir, "day.html"))
+		if check(t, err); !regexp.MustCompile(`up to [1-9]\d* whole events`).Match(page) {
+			t.Errorf("the report is %s", page)
 		}
 	})
 
