@@ -6,11 +6,13 @@ import (
 	"iter"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/go-json-experiment/json"
 
 	"github.com/backtrail/backtrail/internal/store"
 	"github.com/backtrail/backtrail/query/api"
+	"github.com/backtrail/backtrail/query/review"
 	"github.com/backtrail/backtrail/replay"
 )
 
@@ -55,6 +57,11 @@ func Findings(ctx context.Context, view *store.View, which api.FindingsRequest) 
 			yield(nil, err)
 			return
 		}
+		reviews, err := review.InForce(ctx, view, time.Now())
+		if err != nil {
+			yield(nil, err)
+			return
+		}
 		clauses, args := findingsClauses(which, codes)
 		listed := 0
 		for verdict, err := range view.Verdicts(ctx, clauses, args...) {
@@ -67,10 +74,12 @@ func Findings(ctx context.Context, view *store.View, which api.FindingsRequest) 
 				return
 			}
 			for _, finding := range findings {
-				if !slices.Contains(codes, string(finding.Code)) {
+				found := about(verdict, finding)
+				found.Review = reviews.OfFinding(review.Stored(verdict), finding.Code)
+				if !slices.Contains(codes, string(finding.Code)) || which.Unreviewed && found.Review != nil {
 					continue
 				}
-				if listed++; !yield(about(verdict, finding), nil) || listed == which.Limit {
+				if listed++; !yield(found, nil) || listed == which.Limit {
 					return
 				}
 			}
@@ -111,7 +120,7 @@ func findingsClauses(which api.FindingsRequest, codes []string) (string, []any) 
 		where += " AND NOT blocked"
 	}
 	const newestFirst = " ORDER BY time DESC, position DESC"
-	if which.Limit == 0 {
+	if which.Limit == 0 || which.Unreviewed {
 		return where + newestFirst, args
 	}
 	// Choosing the rows first spares reading every column of all the others.

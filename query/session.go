@@ -86,6 +86,7 @@ func outcomeOf(v *replay.Verdict) api.Outcome {
 		OperationID: v.OperationID, Time: v.Time, Operation: replay.Optional(v.Operation), Resource: replay.Optional(v.Resource),
 		Executed: v.Executed, Blocked: v.Blocked, Consequential: v.Consequential, Decision: replay.Optional(v.Decision),
 		Principal: replay.Optional(v.Principal), SessionID: replay.Optional(v.SessionID), Gaps: len(v.Gaps), OutcomeUnknown: v.OutcomeUnknown,
+		Score: v.Score,
 	}
 	for _, finding := range v.Findings {
 		outcome.Findings = append(outcome.Findings, finding.Code)

@@ -101,7 +101,7 @@ func (a *app) printExplanation(e *api.Explanation, format string) (err error) {
 	case "json":
 		return a.printJSON(e)
 	case "text":
-		err = errors.Join(text.Explanation(a.out, &e.Explanation), text.Erasures(a.out, e.Erasures), text.Evidence(a.out, e.Evidence))
+		err = errors.Join(text.Explanation(a.out, &e.Explanation), text.Erasures(a.out, e.Erasures), text.Evidence(a.out, e.Evidence), text.Reviews(a.out, e))
 	default:
 		_, err = io.WriteString(a.out, drawings[format](graph.Lineage(&e.Explanation)))
 	}

@@ -20,12 +20,20 @@ func (a *app) findingsCommand() *cobra.Command {
 		Args:    cobra.NoArgs,
 		RunE: a.withClient(func(ctx context.Context, c *client.Client, _ []string) error {
 			header := []string{"TIME", "OPERATION", "SEVERITY", "CODE", "OUTCOME", "MESSAGE"}
-			return printList(a, c.Findings(ctx, which), "No findings.", header, func(f *api.OperationFinding) []string {
+			none := "No findings."
+			if which.Unreviewed {
+				none = "No findings that are still to be reviewed."
+			}
+			return printList(a, c.Findings(ctx, which), none, header, func(f *api.OperationFinding) []string {
 				severity := string(f.Severity)
 				if f.Uncertain {
 					severity += ", uncertain"
 				}
-				return []string{timestamp(f.Time), f.OperationID, severity, string(f.Code), text.Fate(f.Executed, f.Blocked, f.OutcomeUnknown), text.Clip(f.Message, 100)}
+				message := text.Clip(f.Message, 100)
+				if f.Review != nil {
+					message = "[" + string(f.Review.As) + "] " + message
+				}
+				return []string{timestamp(f.Time), f.OperationID, severity, string(f.Code), text.Fate(f.Executed, f.Blocked, f.OutcomeUnknown), message}
 			})
 		}),
 	}
@@ -36,6 +44,7 @@ func (a *app) findingsCommand() *cobra.Command {
 	flags.StringVar(&which.Principal, "principal", "", "only this `principal`'s operations")
 	flags.StringVar(&which.SessionID, "session", "", "only the operations of the agent session with this `id`")
 	flags.BoolVar(&which.NotBlocked, "not-blocked", false, "leave out the operations that were blocked")
+	flags.BoolVar(&which.Unreviewed, "unreviewed", false, "leave out the findings that a review or an accepted pattern covers")
 	flags.IntVar(&which.Limit, "limit", 0, "list at most this many (default all)")
 	var codes []string
 	for _, rule := range replay.Rules() {

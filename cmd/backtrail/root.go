@@ -30,6 +30,7 @@ var groups = []struct {
 		(*app).findingsCommand,
 		(*app).policyCommand,
 		(*app).impactCommand,
+		(*app).reviewCommand,
 		(*app).searchCommand,
 		(*app).sessionCommand,
 		(*app).tailCommand,

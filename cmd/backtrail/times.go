@@ -39,6 +39,18 @@ func addRange(cmd *cobra.Command, span *api.Range) {
 	}
 }
 
+// addExpiry adds --expires, whose lengths of time count from now on.
+func addExpiry(cmd *cobra.Command, expires *time.Time, usage string) {
+	cmd.Flags().Func("expires", usage, func(typed string) (err error) {
+		if lifetime, err := config.ParseDuration(typed); err == nil {
+			*expires = time.Now().Add(lifetime)
+			return nil
+		}
+		*expires, err = config.ParseTime(typed, time.Now())
+		return err
+	})
+}
+
 // addPin adds --as-of.
 func addPin(cmd *cobra.Command, pin *api.Pin) {
 	cmd.Flags().Func("as-of", "answer from the ledger as it was at this `size`, such as the as_of of an earlier answer", func(typed string) error {

@@ -9,7 +9,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/backtrail/backtrail/cmd/backtrail/internal/text"
-	"github.com/backtrail/backtrail/internal/config"
 	"github.com/backtrail/backtrail/query/api"
 	"github.com/backtrail/backtrail/query/client"
 )
@@ -70,19 +69,12 @@ func (a *app) tokenCreateCommand() *cobra.Command {
 			})
 		}),
 	}
-	cmd.Flags().StringSliceVar(&scopes, "scope", nil, "what it may do: publish, read, payloads, export, admin")
+	cmd.Flags().StringSliceVar(&scopes, "scope", nil, "what it may do: publish, read, payloads, export, review, admin")
 	_ = cmd.MarkFlagRequired("scope")
 	addRole(cmd, &what.Role, "the `role` that it publishes as: runtime (the default) or control")
 	cmd.Flags().StringVar(&what.Producer, "producer", "", "the `producer` that it publishes as (default the token's name)")
 	cmd.Flags().StringVar(&what.Name, "name", "", "who or what it is for")
-	cmd.Flags().Func("expires", "`when` it ends: a date, or 8h or 30d from now (default 90d)", func(typed string) (err error) {
-		if lifetime, err := config.ParseDuration(typed); err == nil {
-			what.Expires = time.Now().Add(lifetime)
-			return nil
-		}
-		what.Expires, err = config.ParseTime(typed, time.Now())
-		return err
-	})
+	addExpiry(cmd, &what.Expires, "`when` it ends: a date, or 8h or 30d from now (default 90d)")
 	return cmd
 }
 

@@ -10,6 +10,7 @@ import (
 	"io"
 	"io/fs"
 	"slices"
+	"time"
 
 	"github.com/go-json-experiment/json"
 
@@ -180,6 +181,9 @@ func (s *Source) Verdict(operationID string) (*Verdict, error) {
 		}
 	}
 }
+
+// Created returns when the bundle was exported.
+func (s *Source) Created() time.Time { return s.bundle.manifest.Created }
 
 // Close closes the bundle's files.
 func (s *Source) Close() error {

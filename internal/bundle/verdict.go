@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/backtrail/backtrail/replay"
+	"github.com/backtrail/backtrail/schema"
 )
 
 // Verdict is a line of the verdicts file: what replay made of an operation, as
@@ -27,4 +28,19 @@ type Verdict struct {
 	Gaps uint32 `json:"gaps"`
 	// OutcomeUnknown is set if an erased event may have been its only execution.
 	OutcomeUnknown bool `json:"outcome_unknown"`
+	// Review is the last of the operation or of its session, and FindingReviews has the one that covers each finding.
+	Review         *Review                 `json:"review,omitzero"`
+	FindingReviews map[replay.Code]*Review `json:"finding_reviews,omitempty"`
+}
+
+// Review sums up the backtrail.review event at a position.
+type Review struct {
+	ID         string             `json:"id"`
+	Position   uint64             `json:"position"`
+	Time       time.Time          `json:"time"`
+	As         schema.Disposition `json:"as"`
+	Author     string             `json:"author"`
+	AuthorName string             `json:"author_name,omitzero"`
+	Expires    time.Time          `json:"expires_at,omitzero"`
+	Note       string             `json:"note,omitzero"`
 }

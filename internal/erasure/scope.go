@@ -42,7 +42,8 @@ func (s *scope) keys() []uint64 {
 	if s.Event != "" {
 		return []uint64{s.view.HashKey(schema.Key{Kind: schema.ByID, Value: s.Event})}
 	}
-	return append([]uint64{s.view.HashKey(schema.Key{Kind: schema.BySession, Value: s.Session})}, s.operations...)
+	own := s.view.HashKey(schema.Key{Kind: schema.BySession, Value: s.Session})
+	return append([]uint64{own, s.view.HashKey(schema.SessionReviewsKey(s.Session))}, s.operations...)
 }
 
 func (s *scope) hasOperation(id name) bool {
@@ -89,6 +90,9 @@ func (n *name) UnmarshalJSON(value []byte) error {
 func namesOf(record *schema.Record) (n names) {
 	if record.Event != nil {
 		e := record.Event.Common()
+		if review, err := record.Review(); err == nil { // its note may quote the session
+			return names{ID: name(record.ID), Session: name(review.Session), Principal: name(e.Principal)}
+		}
 		return names{ID: name(record.ID), Session: name(e.SessionID), Operation: name(e.OperationID), Principal: name(e.Principal), OnBehalfOf: name(e.OnBehalfOf)}
 	}
 	if json.Unmarshal(record.Raw, &n) != nil {

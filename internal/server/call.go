@@ -34,7 +34,7 @@ type call struct {
 	// clock ends the call when it runs out. It is nil if there is no limit.
 	clock *time.Timer
 
-	answering, callerGone, payloadsRecorded bool
+	answering, callerGone, payloadsRecorded, pinned bool
 }
 
 // prepare opens the view, and records the call if its scope asks for that.
@@ -58,6 +58,7 @@ func (c *call) prepare(ctx context.Context, in any) (err error) {
 	}
 	if pin, ok := in.(interface{ PinnedSize() (uint64, bool) }); ok {
 		if size, pinned := pin.PinnedSize(); pinned {
+			c.pinned = true
 			if c.View, err = c.View.AsOf(size); err != nil {
 				return invalid(err)
 			}

@@ -79,11 +79,14 @@ func (s *Server) explain(ctx context.Context, c *call, operations []string) ([]a
 			shown = append(shown, positionOf(found))
 		}
 	}
-	if err := s.addEvidence(ctx, view, answers); err != nil || len(shown) == 0 {
-		return answers, err
+	err := s.addEvidence(ctx, view, answers)
+	if err == nil && len(shown) > 0 {
+		_, err = c.payloads(ctx, shown...)
 	}
-	_, err := c.payloads(ctx, shown...)
-	return answers, err
+	if err != nil {
+		return nil, err
+	}
+	return answers, c.reviewExplanations(ctx, answers)
 }
 
 // positionOf returns a position that identifies an explained operation.

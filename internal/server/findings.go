@@ -33,6 +33,9 @@ func listFindings(ctx context.Context, c *call, in *api.FindingsRequest, send fu
 				finding.Message = plain
 			}
 		}
+		if err := c.showReviews(ctx, nil, finding.Review); err != nil {
+			return err
+		}
 		if err := send(finding); err != nil {
 			return err
 		}

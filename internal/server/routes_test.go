@@ -125,6 +125,7 @@ func testEveryRoute(t *testing.T, b *served.Backtrail) {
 		"operation": "op", "operations": []string{"op"}, "session": "s", "version": "v", "from": "v", "to": "v", "format": "jsonl", "scopes": []string{"read"},
 		"impact from": "node", "value": "n", "events id": "n", "tail from": 0, "name": "operations", "metrics by": "capability", "prove-inclusion position": 0,
 		"revoke-token id": token.ID, "revoke-producer id": producer.User, "release-hold id": hold.ID,
+		"review target": "s", "count-by by": "component",
 		"add-hold scope": api.HoldScope{Session: "s"}, "erase sessions": []string{"s"}, "erase reason": "x",
 	}
 	var d document

@@ -49,6 +49,7 @@ var areas = []func(*Server){
 	(*Server).addSearch,
 	(*Server).addSecrets,
 	(*Server).addReport,
+	(*Server).addReviews,
 	(*Server).addStatus,
 	(*Server).addVerify,
 	(*Server).addTools,

@@ -33,7 +33,10 @@ func (s *Server) session(ctx context.Context, c *call, in *api.SessionRequest) (
 	} else if len(shown) > 0 {
 		_, err = c.payloads(ctx, shown[:min(len(shown), explainAtOnce)]...)
 	}
-	return session, err
+	if err != nil {
+		return nil, err
+	}
+	return session, c.reviewSession(ctx, session)
 }
 
 func (s *Server) impact(ctx context.Context, c *call, in *api.ImpactRequest, send func(*api.ImpactLine) error) error {

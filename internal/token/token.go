@@ -58,13 +58,13 @@ func Draft(tenant string, request api.TokenRequest) (api.Token, error) {
 	}
 	for _, scope := range request.Scopes {
 		if !slices.Contains(api.Scopes(), scope) {
-			return t, fmt.Errorf("there is no scope %q: choose among publish, read, payloads, export and admin", scope)
+			return t, fmt.Errorf("there is no scope %q: choose among publish, read, payloads, export, review and admin", scope)
 		}
 	}
 	t.Scopes = slices.DeleteFunc(api.Scopes(), func(scope api.Scope) bool { return !slices.Contains(request.Scopes, scope) })
 	switch {
 	case len(t.Scopes) == 0:
-		return t, errors.New("a token needs a scope: choose among publish, read, payloads, export and admin")
+		return t, errors.New("a token needs a scope: choose among publish, read, payloads, export, review and admin")
 	case !slices.Contains(t.Scopes, api.ScopePublish):
 		return t, nil
 	}
@@ -73,6 +73,9 @@ func Draft(tenant string, request api.TokenRequest) (api.Token, error) {
 		t.Producer = t.Name
 	}
 	t.Producer = cmp.Or(t.Producer, "token-"+t.ID)
+	if t.Role == schema.Control && t.Producer == schema.ReviewProducer && !slices.Contains(t.Scopes, api.ScopeReview) {
+		t.Producer = cmp.Or(request.Producer, "token-"+t.ID) // a name alone must not let it review
+	}
 	return t, schema.Channel{Tenant: tenant, Role: t.Role, Producer: t.Producer}.Validate()
 }
 

@@ -17,6 +17,9 @@ type Operations struct {
 type Explanation struct {
 	replay.Explanation
 	Evidence Evidence `json:"evidence"`
+	// Review is the last of the operation or of its session. It covers only the findings in FindingReviews.
+	Review         *Review        `json:"review"`
+	FindingReviews FindingReviews `json:"finding_reviews,omitempty"`
 	// Erasures are the orders that erased events which it rests on, oldest first.
 	Erasures []ErasureRef `json:"erasures"`
 	// PayloadsWithheld is set if something was left out for want of the payloads scope.

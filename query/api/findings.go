@@ -14,6 +14,7 @@ type FindingsRequest struct {
 	Principal  string   `query:"principal" doc:"Only this principal's operations."`
 	SessionID  string   `query:"session_id" doc:"Only this agent session's operations."`
 	NotBlocked bool     `query:"not_blocked" doc:"Leave out the operations that were blocked."`
+	Unreviewed bool     `query:"unreviewed" doc:"Leave out the findings that a review or an accepted pattern covers."`
 	Limit      int      `query:"limit" minimum:"0" doc:"The most to list. All unless given."`
 }
 
@@ -30,4 +31,6 @@ type OperationFinding struct {
 	Blocked   bool            `json:"blocked"`
 	// OutcomeUnknown is set if an erased event may have been its only execution.
 	OutcomeUnknown bool `json:"outcome_unknown"`
+	// Review is the one that covers it, or null.
+	Review *Review `json:"review"`
 }

@@ -86,6 +86,9 @@ type Outcome struct {
 	Principal     replay.Optional `json:"principal"`
 	SessionID     replay.Optional `json:"session_id"`
 	Findings      []replay.Code   `json:"findings"`
+	// Score and FindingReviews are set only in a [Session].
+	Score          int            `json:"score,omitzero"`
+	FindingReviews FindingReviews `json:"finding_reviews,omitempty"`
 	// Gaps counts the gaps that its explanation has.
 	Gaps int `json:"gaps"`
 	// OutcomeUnknown is set if an erased event may have been its only execution.

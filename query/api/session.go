@@ -14,6 +14,8 @@ type SessionRequest struct {
 type Session struct {
 	SessionID string `json:"session_id"`
 	AsOf      uint64 `json:"as_of"`
+	// Review is the last of the session or of a part of it. Operations says which findings are covered.
+	Review *Review `json:"review"`
 	// UntrustedInput, SensitiveData and StateChange are the ids of the steps
 	// where each property of the Rule of Two first appeared.
 	UntrustedInput replay.Optional `json:"untrusted_input"`

@@ -19,13 +19,15 @@ const (
 	ScopePayloads Scope = "payloads"
 	// ScopeExport takes copies of the ledger.
 	ScopeExport Scope = "export"
+	// ScopeReview records reviews, and accepts patterns of findings.
+	ScopeReview Scope = "review"
 	// ScopeAdmin manages the tenant, its tokens included.
 	ScopeAdmin Scope = "admin"
 )
 
 // Scopes returns every scope.
 func Scopes() []Scope {
-	return []Scope{ScopePublish, ScopeRead, ScopePayloads, ScopeExport, ScopeAdmin}
+	return []Scope{ScopePublish, ScopeRead, ScopePayloads, ScopeExport, ScopeAdmin, ScopeReview}
 }
 
 // TokenRequest asks for a token for the caller's tenant.

@@ -10,6 +10,7 @@ import (
 	"github.com/backtrail/backtrail/query"
 	"github.com/backtrail/backtrail/query/api"
 	"github.com/backtrail/backtrail/query/internal/erased"
+	"github.com/backtrail/backtrail/query/review"
 	"github.com/backtrail/backtrail/replay"
 	"github.com/backtrail/backtrail/schema"
 )
@@ -53,6 +54,11 @@ func Explain(ctx context.Context, source *bundle.Source, pin api.Pin, operations
 		if erased.InGaps(found.Gaps) {
 			e.Erasures = erasures.Of(found.Positions)
 		}
+		reviews, err := review.In(ctx, prefix{source, size}, source.Created(), review.Explained(found))
+		if err != nil {
+			return nil, nil, err
+		}
+		reviews.Annotate(e)
 		answers = append(answers, api.Explained{OperationID: id, Explanation: e})
 	}
 	if source.Counts.PayloadsWithheld > 0 {
@@ -85,8 +91,8 @@ func doubts(scope *bundle.Proved, e *replay.Explanation, signed *bundle.Verdict,
 		doubts = append(doubts, fmt.Sprintf("Nothing shows whether %q rested on the events that are erased whole. An export with --operation says so.", e.OperationID))
 		e.Doubt(replay.Gap{Kind: replay.GapErased, ID: e.OperationID, Message: "it may have rested on events that are erased whole"})
 	}
-	if signed != nil && atCheckpoint && !slices.Equal(codesOf(signed.Findings), codesOf(e.Findings)) {
-		doubts = append(doubts, fmt.Sprintf("With the whole ledger, the exporter found %v for %q. The bundle alone gives %v.", codesOf(signed.Findings), e.OperationID, codesOf(e.Findings)))
+	if signed != nil && atCheckpoint && !slices.Equal(review.Codes(signed.Findings), review.Codes(e.Findings)) {
+		doubts = append(doubts, fmt.Sprintf("With the whole ledger, the exporter found %v for %q. The bundle alone gives %v.", review.Codes(signed.Findings), e.OperationID, review.Codes(e.Findings)))
 	}
 	return doubts
 }
@@ -94,15 +100,7 @@ func doubts(scope *bundle.Proved, e *replay.Explanation, signed *bundle.Verdict,
 // agree allows the bundle more gaps than the exporter had, since a withheld payload is one.
 func agree(signed *bundle.Verdict, e *replay.Explanation) bool {
 	return signed.Executed == e.Executed && signed.Blocked == e.Blocked && (e.OutcomeUnknown || !signed.OutcomeUnknown) &&
-		int(signed.Gaps) <= len(e.Gaps) && slices.Equal(codesOf(signed.Findings), codesOf(e.Findings))
-}
-
-func codesOf(findings []replay.Finding) []replay.Code {
-	codes := make([]replay.Code, len(findings))
-	for i, finding := range findings {
-		codes[i] = finding.Code
-	}
-	return codes
+		int(signed.Gaps) <= len(e.Gaps) && slices.Equal(review.Codes(signed.Findings), review.Codes(e.Findings))
 }
 
 // prefix cuts a source at a size.

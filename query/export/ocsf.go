@@ -4,13 +4,16 @@ import (
 	"bytes"
 	"context"
 	"slices"
+	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/backtrail/backtrail/internal/bundle"
 	"github.com/backtrail/backtrail/query"
+	"github.com/backtrail/backtrail/query/api"
 	"github.com/backtrail/backtrail/query/export/internal/ocsf"
+	"github.com/backtrail/backtrail/query/review"
 	"github.com/backtrail/backtrail/replay"
 	"github.com/backtrail/backtrail/schema"
 )
@@ -52,6 +55,10 @@ func (f ocsfFormat) judge(ctx context.Context, verdicts []bundle.Verdict) error 
 		return err
 	}
 	var events []ocsf.Event
+	reviewedThen, err := f.earlierReviews(ctx, verdicts)
+	if err != nil {
+		return err
+	}
 	for i := range verdicts {
 		verdict := &verdicts[i]
 		var before []replay.Finding
@@ -63,7 +70,8 @@ func (f ocsfFormat) judge(ctx context.Context, verdicts []bundle.Verdict) error 
 			switch at := indexOfCode(before, finding.Code); {
 			case at < 0:
 				events = append(events, f.source.Finding(ocsf.Create, verdict, finding))
-			case before[at].Message != finding.Message || before[at].Uncertain != finding.Uncertain:
+			case before[at].Message != finding.Message || before[at].Uncertain != finding.Uncertain,
+				reviewChanged(reviewedThen.OfFinding(operationOf(verdict), finding.Code), verdict.FindingReviews[finding.Code]):
 				events = append(events, f.source.Finding(ocsf.Update, verdict, finding))
 			}
 		}
@@ -95,6 +103,26 @@ func (f ocsfFormat) earlierVerdicts(ctx context.Context, verdicts []bundle.Verdi
 		return nil, err
 	}
 	return f.judgeAll(ctx, then, ids)
+}
+
+// earlierReviews returns those in force at the checkpoint that the export continues from, if there is one.
+func (f ocsfFormat) earlierReviews(ctx context.Context, verdicts []bundle.Verdict) (*review.Set, error) {
+	if f.After == nil {
+		return new(review.Set), nil
+	}
+	then, err := f.View.AsOf(f.After.Size)
+	if err != nil {
+		return nil, err
+	}
+	operations := make([]review.Operation, len(verdicts))
+	for i := range verdicts {
+		operations[i] = operationOf(&verdicts[i])
+	}
+	return review.About(ctx, then, time.Time{}, operations...)
+}
+
+func reviewChanged(then *api.Review, now *bundle.Review) bool {
+	return (then == nil) != (now == nil) || then != nil && then.Position != now.Position
 }
 
 func indexOfCode(findings []replay.Finding, code replay.Code) int {

@@ -49,6 +49,11 @@ func (s *selection) chooseSession(ctx context.Context, job Job) error {
 	s.operations = slices.Compact(s.operations)
 	s.listed, s.chosen = true, sortedSet(s.chosen)
 	s.context, err = s.replay(ctx, job)
+	for _, r := range s.reviews.All() {
+		if string(r.SessionID) == job.Request.Session {
+			s.context = append(s.context, r.Position)
+		}
+	}
 	return err
 }
 
@@ -68,7 +73,7 @@ func (s *selection) replay(ctx context.Context, job Job) ([]uint64, error) {
 		} else if err != nil {
 			return nil, err
 		}
-		positions = sortedSet(append(positions, e.Positions...))
+		positions = sortedSet(slices.Concat(positions, e.Positions, s.reviewPositions(e)))
 		for _, edge := range e.Lineage.Edges {
 			if edge.Inferred {
 				s.inferred[edge] = true

@@ -5,12 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/backtrail/backtrail/internal/bundle"
 	"github.com/backtrail/backtrail/internal/ledger"
 	"github.com/backtrail/backtrail/internal/store"
 	"github.com/backtrail/backtrail/query"
 	"github.com/backtrail/backtrail/query/api"
+	"github.com/backtrail/backtrail/query/review"
 	"github.com/backtrail/backtrail/replay"
 )
 
@@ -18,6 +20,8 @@ import (
 type selection struct {
 	scope    bundle.Scope
 	previous *bundle.Previous
+	// previousTime is when the last event before previous was received.
+	previousTime time.Time
 	// listed is set if the positions asked for are those in chosen, and not a range.
 	listed bool
 	chosen []uint64
@@ -30,6 +34,8 @@ type selection struct {
 	inferred   map[replay.Edge]bool
 
 	tombstones []bundle.Tombstone
+	// reviews holds those in force at the checkpoint.
+	reviews *review.Set
 }
 
 // CheckRequest refuses filters that do not go together. It reads nothing.
@@ -67,7 +73,9 @@ func choose(ctx context.Context, job Job) (*selection, error) {
 		s.scope.To = *request.To
 	}
 	var err error
+	s.reviews, err = review.InForce(ctx, job.View, time.Time{})
 	switch {
+	case err != nil:
 	case max(s.scope.From, s.scope.To) > size:
 		err = refuse("the ledger has only %d positions, counted from 0", size)
 	case job.After != nil:
@@ -96,6 +104,13 @@ func (s *selection) continueFrom(ctx context.Context, job Job) error {
 		return fmt.Errorf(`the ledger no longer starts with the %d events of the checkpoint: run "backtrail verify --against" that checkpoint`, old.Size)
 	}
 	s.scope.From, s.previous = old.Size, &bundle.Previous{Checkpoint: job.Request.After, Consistency: proof}
+	if err != nil {
+		return err
+	}
+	then, err := job.View.AsOf(old.Size)
+	if err == nil {
+		s.previousTime, err = then.LastReceived(ctx)
+	}
 	return err
 }
 

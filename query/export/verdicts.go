@@ -16,7 +16,7 @@ import (
 )
 
 // writeVerdicts gives the format the verdict on each operation of the selection.
-// After a checkpoint, those are the operations that were judged since.
+// After a checkpoint, those are the operations that were judged or reviewed since.
 func (r *run) writeVerdicts(ctx context.Context) error {
 	if !NeedsVerdicts(r.Request.Format) {
 		return nil
@@ -77,7 +77,9 @@ func (r *run) verdictCondition() (string, []any) {
 		return "operation_id IN operations", []any{store.Strings("operations", r.operations)}
 	case r.After != nil:
 		// History may have been judged again after the checkpoint, and before the ledger grew.
-		return "(as_of > ? OR as_of = ? AND rejudged_from > 0)", []any{r.After.Size, r.After.Size}
+		reviewed, accepted := r.reviews.ChangedSince(r.After.Size, r.previousTime)
+		return "(as_of > ? OR as_of = ? AND rejudged_from > 0 OR operation_id IN reviewed OR arrayExists(code -> code IN accepted, codes))",
+			[]any{r.After.Size, r.After.Size, store.Strings("reviewed", reviewed), store.Strings("accepted", accepted)}
 	}
 	return r.condition()
 }
@@ -107,6 +109,7 @@ func (r *run) settle(ctx context.Context, verdicts []bundle.Verdict, overtaken [
 		}
 		r.withhold(verdict.Findings)
 		verdict.Time = verdict.Time.UTC()
+		r.addReviews(&verdict)
 		settled = append(settled, verdict)
 	}
 	return settled, nil

@@ -18,6 +18,9 @@ func Counted(ctx context.Context, view *store.View, asked api.CountedRequest, se
 		return err
 	}
 	chosen, err := choose([]string{asked.Name}, selected.filtered(), nil)
+	if err == nil {
+		err = selected.readReviews(ctx, view, time.Now(), chosen)
+	}
 	if err != nil {
 		return err
 	}

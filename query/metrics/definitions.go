@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/backtrail/backtrail/internal/store"
 	"github.com/backtrail/backtrail/query/api"
 )
 
@@ -126,6 +127,11 @@ var definitions = []*definition{
 		name: "findings", source: findings, by: []string{"code", "severity"},
 		sentence:  "Findings, on blocked operations too.",
 		numerator: "code != ''",
+	},
+	{
+		name: "reviewed_findings", source: findings, by: []string{"review", "severity"},
+		sentence:  "Findings that a review or an accepted pattern covers. They count in findings too.",
+		numerator: "code != '' AND " + store.FindingReview + " != '" + store.Unreviewed + "'",
 	},
 	{
 		name: "producer_silence", kind: silence, source: reports, by: []string{"producer", "role"},

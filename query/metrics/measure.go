@@ -24,6 +24,9 @@ func Measure(ctx context.Context, view *store.View, asked api.MetricsRequest, no
 		return nil, err
 	}
 	chosen, err := choose(asked.Names, selected.filtered(), asked.By)
+	if err == nil {
+		err = selected.readReviews(ctx, view, now, chosen)
+	}
 	if err != nil {
 		return nil, err
 	}

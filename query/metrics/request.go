@@ -6,10 +6,12 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/backtrail/backtrail/internal/store"
 	"github.com/backtrail/backtrail/query"
 	"github.com/backtrail/backtrail/query/api"
+	"github.com/backtrail/backtrail/query/review"
 )
 
 // RequestError says what is wrong with a request.
@@ -35,6 +37,8 @@ type selection struct {
 	api.Range
 	// filters holds the values that each dimension may have.
 	filters map[string][]string
+	// reviewed holds the arguments of [store.FindingReview].
+	reviewed []any
 }
 
 func parseSelection(ctx context.Context, view *store.View, asked api.Selection) (selection, error) {
@@ -56,6 +60,22 @@ func parseSelection(ctx context.Context, view *store.View, asked api.Selection) 
 	return s, nil
 }
 
+// readReviews finds the reviewed findings, if one of the metrics counts findings.
+func (s *selection) readReviews(ctx context.Context, view *store.View, now time.Time, chosen []*definition) error {
+	if !slices.ContainsFunc(chosen, func(d *definition) bool { return d.source == findings }) {
+		return nil
+	}
+	reviews, err := review.InForce(ctx, view, now)
+	if err != nil {
+		return err
+	}
+	covered, err := reviews.Covered(ctx, view)
+	if err == nil {
+		s.reviewed = covered.Sets()
+	}
+	return err
+}
+
 func (s selection) filtered() []string { return slices.Sorted(maps.Keys(s.filters)) }
 
 // clauses returns the SQL from FROM to the end of WHERE, and its arguments.
@@ -67,6 +87,9 @@ func (s selection) clauses(d *definition) (string, []any) {
 	}
 	conditions := []string{d.source.where, d.among, query.Within(d.source.time, span)}
 	var sets []any
+	if d.source == findings {
+		sets = slices.Clone(s.reviewed)
+	}
 	for _, dimension := range s.filtered() {
 		condition := fmt.Sprintf("%s IN wanted_%s", d.source.dimensions[dimension], dimension)
 		if ofFinding(dimension) {

@@ -51,11 +51,13 @@ var operations = &source{from: "verdicts", time: "time", gaps: "gaps > 0", dimen
 var findings = &source{
 	from: "(SELECT * FROM verdicts WHERE notEmpty(codes) OR gaps > 0) LEFT ARRAY JOIN codes AS code, arrayEnumerate(codes) AS nth",
 	time: "time", gaps: "gaps > 0 AND nth <= 1",
-	dimensions: with(operations.dimensions, map[string]string{"code": "code", "severity": severity()}),
+	dimensions: with(operations.dimensions, map[string]string{"code": "code", "severity": severity(), "review": store.FindingReview}),
 }
 
 // ofFinding reports whether a dimension tells findings apart, not operations.
-func ofFinding(dimension string) bool { return dimension == "code" || dimension == "severity" }
+func ofFinding(dimension string) bool {
+	return dimension == "code" || dimension == "severity" || dimension == "review"
+}
 
 func severity() string {
 	var severities []string

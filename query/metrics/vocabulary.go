@@ -32,6 +32,7 @@ var vocabularies = map[string]vocabulary{
 	"event":         {words: schema.TypeNames(), column: "event"},
 	"role":          {words: []string{string(schema.Control), string(schema.Runtime), string(store.Refused)}},
 	"severity":      {words: []string{string(replay.High), string(replay.Medium), string(replay.Exposure)}},
+	"review":        {words: []string{store.Unreviewed, string(schema.Incident), string(schema.Harmless), string(schema.Accepted)}},
 	"code":          {words: codes()},
 }
 

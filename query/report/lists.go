@@ -8,9 +8,11 @@ import (
 	"time"
 
 	orders "github.com/backtrail/backtrail/internal/erasure/order"
+	"github.com/backtrail/backtrail/internal/figure"
 	"github.com/backtrail/backtrail/internal/store"
 	"github.com/backtrail/backtrail/query"
 	"github.com/backtrail/backtrail/query/api"
+	"github.com/backtrail/backtrail/query/metrics"
 	"github.com/backtrail/backtrail/replay"
 	"github.com/backtrail/backtrail/schema"
 )
@@ -19,6 +21,8 @@ import (
 type high struct {
 	listing[*api.OperationFinding]
 	NotBlocked uint64
+	// Reviewed counts those that were not blocked by how they were reviewed.
+	Reviewed []group
 }
 
 func (r *report) readHigh(ctx context.Context, view *store.View) error {
@@ -38,6 +42,16 @@ func (r *report) readHigh(ctx context.Context, view *store.View) error {
 				r.High.add(finding)
 			}
 		}
+	}
+	counted, err := metrics.Measure(ctx, view, api.MetricsRequest{
+		Names: []string{"findings"}, By: []string{"review"},
+		Selection: api.Selection{Range: r.Period, Where: []string{"severity=high", "blocked=false"}},
+	}, r.Now, r.Unstored)
+	if err != nil {
+		return err
+	}
+	for _, g := range counted[0].Groups {
+		r.High.Reviewed = append(r.High.Reviewed, group{g.Labels, figure.Of(counted[0].Unit, g.Figure)})
 	}
 	return view.Query(ctx, store.Into(&r.High.Total, &r.High.NotBlocked),
 		"SELECT count(), countIf(NOT blocked) FROM verdicts ARRAY JOIN codes AS code WHERE has(?, code) AND "+query.Within("time", r.Period), codes)

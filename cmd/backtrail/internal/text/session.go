@@ -33,7 +33,7 @@ func Session(w io.Writer, s *api.Session, events bool) error {
 	left := when(len(s.Steps) > 0, count(len(s.Steps), "event")+", "+count(len(s.Operations), "operation"))
 	lost := when(len(s.Erased) > 0, Warning.Paint(count(len(s.Erased), "event")+" erased whole"))
 	title := Strong.Paint(s.SessionID) + "  " + join(", and ", left, lost) + "\n" + erasureLines(s.Erasures)
-	return Print(w, title+"\n"+first.painted()+"\n"+when(len(s.Steps) > 0, body(s))+gapLines(s.Gaps))
+	return Print(w, title+"\n"+sessionReview(s)+first.painted()+"\n"+when(len(s.Steps) > 0, body(s))+gapLines(s.Gaps))
 }
 
 func outcomesOf(s *api.Session) map[replay.Optional]*api.Outcome {

@@ -116,6 +116,12 @@ func (s Source) Finding(activity Activity, v *bundle.Verdict, f replay.Finding) 
 		e.StatusID, e.Status = 4, "Resolved"
 	}
 	e.IsAlert = f.Severity == replay.High && !v.Blocked && activity != Close
+	if r := v.FindingReviews[f.Code]; r != nil && activity != Close {
+		e.Unmapped.Review, e.Comment = r, r.Note
+		if e.StatusID, e.Status = 2, "In Progress"; r.As != schema.Incident {
+			e.StatusID, e.Status, e.IsAlert = 3, "Suppressed", false
+		}
+	}
 	return e
 }
 

@@ -1,6 +1,8 @@
 // Package ocsf describes decisions and findings in the Open Cybersecurity Schema Framework, version 1.8.0.
 package ocsf
 
+import "github.com/backtrail/backtrail/internal/bundle"
+
 const schemaVersion = "1.8.0"
 
 // Event is an API Activity or a Detection Finding, with the security_control profile.
@@ -39,6 +41,7 @@ type Event struct {
 	Status       string       `json:"status,omitzero"`
 	ConfidenceID int          `json:"confidence_id,omitzero"`
 	Confidence   string       `json:"confidence,omitzero"`
+	Comment      string       `json:"comment,omitzero"`
 	IsAlert      bool         `json:"is_alert"`
 
 	Unmapped unmapped `json:"unmapped"`
@@ -113,11 +116,12 @@ type evidence struct {
 
 // unmapped is what OCSF has no place for.
 type unmapped struct {
-	Position   uint64 `json:"position"`
-	OnBehalfOf string `json:"on_behalf_of,omitzero"`
-	Erased     string `json:"erased,omitzero"`
-	AsOf       uint64 `json:"as_of,omitzero"`
-	Gaps       uint32 `json:"gaps,omitzero"`
+	Position   uint64         `json:"position"`
+	OnBehalfOf string         `json:"on_behalf_of,omitzero"`
+	Erased     string         `json:"erased,omitzero"`
+	AsOf       uint64         `json:"as_of,omitzero"`
+	Gaps       uint32         `json:"gaps,omitzero"`
+	Review     *bundle.Review `json:"review,omitzero"`
 	// OutcomeUnknown is set if an erased event may have been the operation's only execution.
 	OutcomeUnknown bool `json:"outcome_unknown,omitzero"`
 }
