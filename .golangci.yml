@@ -51,34 +51,29 @@ linters:
             - github.com/backtrail/backtrail/schema
           deny:
             - { pkg: github.com/backtrail/backtrail, desc: replay is pure and imports only schema }
-        storage:
+        ground:
           list-mode: lax
-          files: ["${base-path}/internal/store/**", "${base-path}/internal/ledger/**", "!$test"]
+          files: ["${base-path}/internal/**", "!${base-path}/internal/testrig/**", "!$test"]
           allow:
-            - github.com/backtrail/backtrail/internal/ledger
-            - github.com/backtrail/backtrail/internal/store
+            - github.com/backtrail/backtrail/internal
             - github.com/backtrail/backtrail/schema
           deny:
-            - { pkg: github.com/backtrail/backtrail, desc: the store and the ledger sit below both paths }
+            - { pkg: github.com/backtrail/backtrail, desc: internal lies below replay and both paths }
         ingest:
           list-mode: lax
           files: ["${base-path}/ingest/**", "!$test"]
           allow:
             - github.com/backtrail/backtrail/ingest
-            - github.com/backtrail/backtrail/internal/bundle
-            - github.com/backtrail/backtrail/internal/ledger
-            - github.com/backtrail/backtrail/internal/secrets
-            - github.com/backtrail/backtrail/internal/store
-            - github.com/backtrail/backtrail/internal/wire
+            - github.com/backtrail/backtrail/internal
             - github.com/backtrail/backtrail/schema
           deny:
-            - { pkg: github.com/backtrail/backtrail, desc: "the write path imports only schema, store, ledger, bundle, secrets and wire" }
+            - { pkg: github.com/backtrail/backtrail, desc: the write path stands on internal and schema }
         publish:
           list-mode: strict
           files: ["${base-path}/ingest/publish/**", "!$test"]
           allow:
             - $gostd
-            - github.com/backtrail/backtrail/internal/wire
+            - github.com/backtrail/backtrail/internal/ledger/wire
             - github.com/backtrail/backtrail/schema
             - github.com/go-json-experiment/json
             - github.com/nats-io/nats.go
@@ -86,20 +81,12 @@ linters:
           list-mode: lax
           files: ["${base-path}/query/**", "!$test"]
           allow:
-            - github.com/backtrail/backtrail/internal/arguments
-            - github.com/backtrail/backtrail/internal/bundle
-            - github.com/backtrail/backtrail/internal/erasure/order
-            - github.com/backtrail/backtrail/internal/figure
-            - github.com/backtrail/backtrail/internal/ledger
-            - github.com/backtrail/backtrail/internal/phrase
-            - github.com/backtrail/backtrail/internal/secrets
-            - github.com/backtrail/backtrail/internal/store
-            - github.com/backtrail/backtrail/internal/visible
+            - github.com/backtrail/backtrail/internal
             - github.com/backtrail/backtrail/query
             - github.com/backtrail/backtrail/replay
             - github.com/backtrail/backtrail/schema
           deny:
-            - { pkg: github.com/backtrail/backtrail, desc: "the read path imports only schema, replay, store and ledger" }
+            - { pkg: github.com/backtrail/backtrail, desc: the read path stands on replay and what is below it }
         client:
           list-mode: lax
           files: ["${base-path}/query/api/**", "${base-path}/query/client/**", "!$test"]

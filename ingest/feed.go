@@ -9,8 +9,8 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 	"golang.org/x/time/rate"
 
+	"github.com/backtrail/backtrail/internal/ledger/wire"
 	"github.com/backtrail/backtrail/internal/store"
-	"github.com/backtrail/backtrail/internal/wire"
 	"github.com/backtrail/backtrail/schema"
 )
 

@@ -12,10 +12,10 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/backtrail/backtrail/ingest"
+	"github.com/backtrail/backtrail/internal/ledger/wire"
 	"github.com/backtrail/backtrail/internal/store"
 	"github.com/backtrail/backtrail/internal/testrig"
 	"github.com/backtrail/backtrail/internal/testrig/pipeline"
-	"github.com/backtrail/backtrail/internal/wire"
 	"github.com/backtrail/backtrail/schema"
 )
 

@@ -10,8 +10,8 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/backtrail/backtrail/internal/ledger/wire"
 	"github.com/backtrail/backtrail/internal/store"
-	"github.com/backtrail/backtrail/internal/wire"
 	"github.com/backtrail/backtrail/schema"
 )
 

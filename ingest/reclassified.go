@@ -10,8 +10,8 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/backtrail/backtrail/internal/ledger"
+	"github.com/backtrail/backtrail/internal/ledger/wire"
 	"github.com/backtrail/backtrail/internal/secrets"
-	"github.com/backtrail/backtrail/internal/wire"
 	"github.com/backtrail/backtrail/schema"
 )
 

@@ -9,7 +9,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/backtrail/backtrail/internal/arguments"
+	"github.com/backtrail/backtrail/internal/ledger/arguments"
 	"github.com/backtrail/backtrail/internal/store"
 	"github.com/backtrail/backtrail/query/api"
 	"github.com/backtrail/backtrail/schema"

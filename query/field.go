@@ -8,9 +8,9 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/backtrail/backtrail/internal/arguments"
-	"github.com/backtrail/backtrail/internal/phrase"
+	"github.com/backtrail/backtrail/internal/ledger/arguments"
 	"github.com/backtrail/backtrail/internal/store"
+	"github.com/backtrail/backtrail/internal/store/phrase"
 	"github.com/backtrail/backtrail/query/internal/where"
 	"github.com/backtrail/backtrail/schema"
 )

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/backtrail/backtrail/internal/phrase"
 	"github.com/backtrail/backtrail/internal/secrets"
 	"github.com/backtrail/backtrail/internal/store"
+	"github.com/backtrail/backtrail/internal/store/phrase"
 	"github.com/backtrail/backtrail/query/api"
 	"github.com/backtrail/backtrail/query/internal/where"
 	"github.com/backtrail/backtrail/schema"

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/backtrail/backtrail/internal/arguments"
+	"github.com/backtrail/backtrail/internal/ledger/arguments"
 	"github.com/backtrail/backtrail/query/api"
 	"github.com/backtrail/backtrail/replay"
 	"github.com/backtrail/backtrail/schema"

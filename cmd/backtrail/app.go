@@ -11,8 +11,8 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/backtrail/backtrail/cmd/backtrail/internal/text"
-	"github.com/backtrail/backtrail/internal/config"
-	"github.com/backtrail/backtrail/internal/stack"
+	"github.com/backtrail/backtrail/cmd/internal/stack"
+	"github.com/backtrail/backtrail/cmd/internal/stack/config"
 	"github.com/backtrail/backtrail/query/api"
 	"github.com/backtrail/backtrail/query/client"
 )

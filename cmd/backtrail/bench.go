@@ -10,7 +10,7 @@ import (
 	"github.com/schollz/progressbar/v3"
 	"github.com/spf13/cobra"
 
-	"github.com/backtrail/backtrail/internal/bench"
+	"github.com/backtrail/backtrail/cmd/internal/bench"
 )
 
 func (a *app) benchCommand() *cobra.Command {

@@ -11,8 +11,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/backtrail/backtrail/cmd/backtrail/internal/text"
-	"github.com/backtrail/backtrail/internal/bundle"
-	"github.com/backtrail/backtrail/internal/exporter"
+	"github.com/backtrail/backtrail/cmd/internal/audit/exporter"
+	"github.com/backtrail/backtrail/internal/ledger/bundle"
 	"github.com/backtrail/backtrail/query/api"
 	"github.com/backtrail/backtrail/query/export"
 )

@@ -12,10 +12,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/backtrail/backtrail/cmd/backtrail/internal/text"
-	"github.com/backtrail/backtrail/internal/config"
-	"github.com/backtrail/backtrail/internal/datadir"
-	"github.com/backtrail/backtrail/internal/demo"
-	"github.com/backtrail/backtrail/internal/web"
+	"github.com/backtrail/backtrail/cmd/internal/demo"
+	"github.com/backtrail/backtrail/cmd/internal/stack/config"
+	"github.com/backtrail/backtrail/cmd/internal/web"
+	"github.com/backtrail/backtrail/internal/embedded/datadir"
 	"github.com/backtrail/backtrail/query/api"
 	"github.com/backtrail/backtrail/query/client"
 )

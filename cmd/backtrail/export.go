@@ -12,8 +12,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/backtrail/backtrail/cmd/backtrail/internal/text"
-	"github.com/backtrail/backtrail/internal/aside"
-	"github.com/backtrail/backtrail/internal/exporter"
+	"github.com/backtrail/backtrail/cmd/internal/atomicfile"
+	"github.com/backtrail/backtrail/cmd/internal/audit/exporter"
 	"github.com/backtrail/backtrail/query/api"
 	"github.com/backtrail/backtrail/query/export"
 )
@@ -137,7 +137,7 @@ func (a *app) export(ctx context.Context, f exportFlags) error {
 		return err
 	}
 	if f.saveCheckpoint != "" {
-		if err := aside.WriteFile(f.saveCheckpoint, []byte(exported.Checkpoint), true); err != nil {
+		if err := atomicfile.WriteFile(f.saveCheckpoint, []byte(exported.Checkpoint), true); err != nil {
 			return fmt.Errorf("the export is whole, but its checkpoint was not saved: %w", err)
 		}
 	}

@@ -8,8 +8,8 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
+	"github.com/backtrail/backtrail/cmd/internal/importer"
 	"github.com/backtrail/backtrail/ingest/files"
-	"github.com/backtrail/backtrail/internal/importer"
 	"github.com/backtrail/backtrail/query/api"
 	"github.com/backtrail/backtrail/schema"
 )

@@ -14,7 +14,7 @@ import (
 	"syscall"
 
 	"github.com/backtrail/backtrail/cmd/backtrail/internal/text"
-	"github.com/backtrail/backtrail/internal/engine"
+	"github.com/backtrail/backtrail/internal/embedded/engine"
 )
 
 // errCheckFailed ends a command that has printed its result with status 1: a

@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/backtrail/backtrail/cmd/backtrail/internal/text"
+	"github.com/backtrail/backtrail/cmd/internal/stack/config"
 	"github.com/backtrail/backtrail/ingest/policyfile"
-	"github.com/backtrail/backtrail/internal/config"
 	"github.com/backtrail/backtrail/query/api"
 	"github.com/backtrail/backtrail/query/client"
 	"github.com/backtrail/backtrail/schema"

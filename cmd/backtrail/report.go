@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/backtrail/backtrail/cmd/backtrail/internal/text"
-	"github.com/backtrail/backtrail/internal/aside"
+	"github.com/backtrail/backtrail/cmd/internal/atomicfile"
 	"github.com/backtrail/backtrail/query/api"
 )
 
@@ -37,7 +37,7 @@ It holds no payloads. The exit status is 1 if the verification failed.`,
 }
 
 func (a *app) writeReport(ctx context.Context, period api.Range, path string, overwrite bool) error {
-	if err := aside.CheckFile(path, overwrite); err != nil {
+	if err := atomicfile.CheckFile(path, overwrite); err != nil {
 		return err
 	}
 	c, err := a.connect(ctx)
@@ -49,7 +49,7 @@ func (a *app) writeReport(ctx context.Context, period api.Range, path string, ov
 	if done(); err != nil {
 		return err
 	}
-	if err := aside.WriteFile(path, report.HTML, overwrite); err != nil {
+	if err := atomicfile.WriteFile(path, report.HTML, overwrite); err != nil {
 		return err
 	}
 	written := struct {

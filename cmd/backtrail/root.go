@@ -7,8 +7,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/backtrail/backtrail/internal/config"
-	"github.com/backtrail/backtrail/internal/version"
+	"github.com/backtrail/backtrail/cmd/internal/stack/config"
+	"github.com/backtrail/backtrail/cmd/internal/stack/version"
 )
 
 // groups are the commands, as help lists them.

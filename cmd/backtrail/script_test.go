@@ -16,7 +16,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/backtrail/backtrail/internal/engine"
+	"github.com/backtrail/backtrail/internal/embedded/engine"
 	"github.com/backtrail/backtrail/internal/testrig"
 	"github.com/backtrail/backtrail/internal/testrig/shared"
 )

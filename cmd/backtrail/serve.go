@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/backtrail/backtrail/internal/config"
+	"github.com/backtrail/backtrail/cmd/internal/stack/config"
 )
 
 func (a *app) serveCommand() *cobra.Command {

@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/backtrail/backtrail/internal/config"
+	"github.com/backtrail/backtrail/cmd/internal/stack/config"
 	"github.com/backtrail/backtrail/query/api"
 )
 

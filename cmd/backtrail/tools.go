@@ -6,9 +6,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/backtrail/backtrail/cmd/internal/importer"
 	"github.com/backtrail/backtrail/ingest/files"
 	"github.com/backtrail/backtrail/ingest/toolset"
-	"github.com/backtrail/backtrail/internal/importer"
 	"github.com/backtrail/backtrail/query/api"
 )
 

@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/backtrail/backtrail/cmd/backtrail/internal/text"
-	"github.com/backtrail/backtrail/internal/exporter"
+	"github.com/backtrail/backtrail/cmd/internal/audit/exporter"
 	"github.com/backtrail/backtrail/internal/ledger"
 	"github.com/backtrail/backtrail/query/api"
 	"github.com/backtrail/backtrail/query/client"

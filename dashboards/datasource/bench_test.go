@@ -10,8 +10,8 @@ import (
 
 	"github.com/ClickHouse/clickhouse-go/v2"
 
+	"github.com/backtrail/backtrail/cmd/testdata/served"
 	"github.com/backtrail/backtrail/dashboards/internal/model"
-	"github.com/backtrail/backtrail/internal/testrig/served"
 	"github.com/backtrail/backtrail/query/api"
 )
 

@@ -16,11 +16,10 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/grafana/grafana-plugin-sdk-go/backend"
 
+	"github.com/backtrail/backtrail/cmd/testdata/served"
 	"github.com/backtrail/backtrail/dashboards/internal/model"
-	"github.com/backtrail/backtrail/internal/demo"
 	"github.com/backtrail/backtrail/internal/store"
 	"github.com/backtrail/backtrail/internal/testrig"
-	"github.com/backtrail/backtrail/internal/testrig/served"
 	"github.com/backtrail/backtrail/query/api"
 	"github.com/backtrail/backtrail/schema"
 )
@@ -37,23 +36,12 @@ func convert[T any](t testing.TB, from any) (to T) {
 
 // publishDemo returns the operation of the demo's incident.
 func publishDemo(t testing.TB, server *served.Backtrail, now time.Time) string {
-	week := demo.New(now)
-	batches := map[api.Sender][]byte{}
-	for _, event := range week.Events {
-		line, err := schema.Marshal(event.Event)
-		check(t, err)
-		sender := api.Sender{Role: event.Role, Producer: event.Producer}
-		batches[sender] = append(append(batches[sender], line...), '\n')
-	}
-	for sender, lines := range batches {
-		_, err := server.Client.Publish(t.Context(), api.PublishRequest{Sender: sender}, lines)
-		check(t, err)
-	}
+	incident := server.PublishDemo(t, now)
 	// The demo sends nothing malformed, and does not verify.
 	server.Put(t, "default", schema.Runtime, `{"event":"execution"}`)
 	_, err := server.Client.Verify(t.Context(), api.VerifyRequest{})
 	check(t, err)
-	return week.Incident.OperationID
+	return incident
 }
 
 func TestThePlugin(t *testing.T) {

@@ -17,7 +17,7 @@ import (
 	"regexp"
 	"runtime"
 
-	"github.com/backtrail/backtrail/internal/engine"
+	"github.com/backtrail/backtrail/internal/embedded/engine"
 )
 
 const notice = `libchdb.so is chDB, ClickHouse's embeddable build, unchanged. It is under the
@@ -63,7 +63,7 @@ func stage(dir, version string) error {
 		return err
 	}
 	binary := filepath.Join(dir, "backtrail")
-	flags := "-s -w -X github.com/backtrail/backtrail/internal/version.release=" + version
+	flags := "-s -w -X github.com/backtrail/backtrail/cmd/internal/stack/version.release=" + version
 	if _, err := run("go", "build", "-trimpath", "-ldflags", flags, "-o", binary, "./cmd/backtrail"); err != nil {
 		return err
 	}

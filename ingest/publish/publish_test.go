@@ -15,7 +15,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/backtrail/backtrail/ingest/publish"
-	"github.com/backtrail/backtrail/internal/broker"
+	"github.com/backtrail/backtrail/internal/embedded/broker"
 	"github.com/backtrail/backtrail/internal/testrig"
 	"github.com/backtrail/backtrail/schema"
 )

@@ -14,8 +14,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/backtrail/backtrail/internal/broker"
-	"github.com/backtrail/backtrail/internal/engine"
+	"github.com/backtrail/backtrail/internal/embedded/broker"
+	"github.com/backtrail/backtrail/internal/embedded/engine"
 	"github.com/backtrail/backtrail/internal/testrig/shared"
 )
 

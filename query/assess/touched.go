@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/backtrail/backtrail/internal/erasure/order"
+	"github.com/backtrail/backtrail/internal/ledger/order"
 	"github.com/backtrail/backtrail/internal/store"
 	"github.com/backtrail/backtrail/schema"
 )

@@ -9,7 +9,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/backtrail/backtrail/internal/bundle"
+	"github.com/backtrail/backtrail/internal/ledger/bundle"
 	"github.com/backtrail/backtrail/query"
 	"github.com/backtrail/backtrail/query/api"
 	"github.com/backtrail/backtrail/query/export/internal/ocsf"

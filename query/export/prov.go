@@ -3,8 +3,8 @@ package export
 import (
 	"context"
 
-	"github.com/backtrail/backtrail/internal/arguments"
-	"github.com/backtrail/backtrail/internal/bundle"
+	"github.com/backtrail/backtrail/internal/ledger/arguments"
+	"github.com/backtrail/backtrail/internal/ledger/bundle"
 	"github.com/backtrail/backtrail/query/export/internal/prov"
 	"github.com/backtrail/backtrail/schema"
 )

@@ -4,7 +4,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/backtrail/backtrail/internal/bundle"
+	"github.com/backtrail/backtrail/internal/ledger/bundle"
 	"github.com/backtrail/backtrail/query/api"
 	"github.com/backtrail/backtrail/query/review"
 	"github.com/backtrail/backtrail/replay"

@@ -9,7 +9,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/backtrail/backtrail/internal/bundle"
+	"github.com/backtrail/backtrail/internal/ledger/bundle"
 	"github.com/backtrail/backtrail/internal/store"
 	"github.com/backtrail/backtrail/query"
 	"github.com/backtrail/backtrail/replay"

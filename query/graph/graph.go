@@ -10,7 +10,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/backtrail/backtrail/internal/visible"
+	"github.com/backtrail/backtrail/internal/words"
 )
 
 // Graph is what to draw. Equal graphs give equal bytes. Past 300 nodes or 900
@@ -100,7 +100,7 @@ type arrow struct {
 }
 
 func (g *Graph) prepare() *drawing {
-	d := &drawing{title: visible.Clip(g.Title, 120)}
+	d := &drawing{title: words.Clip(g.Title, 120)}
 	index := map[string]int{}
 	add := func(node Node) int {
 		i, seen := index[node.ID]
@@ -120,11 +120,11 @@ func (g *Graph) prepare() *drawing {
 		from := add(Node{ID: edge.From, Details: []string{"not recorded"}, Tone: Missing})
 		to := add(Node{ID: edge.To, Details: []string{"not recorded"}, Tone: Missing})
 		if max(from, to) < mostNodes && len(d.arrows) < mostEdges {
-			edge.Label = visible.Clip(edge.Label, longestLine)
+			edge.Label = words.Clip(edge.Label, longestLine)
 			d.arrows = append(d.arrows, arrow{edge, from, to})
 		}
 	}
-	d.note = visible.Clip(g.Note, 200)
+	d.note = words.Clip(g.Note, 200)
 	if len(d.boxes) < len(index) || len(d.arrows) < len(g.Edges) {
 		d.note += fmt.Sprintf(" Showing %d of %d nodes and %d of %d edges.", len(d.boxes), len(index), len(d.arrows), len(g.Edges))
 	}
@@ -133,10 +133,10 @@ func (g *Graph) prepare() *drawing {
 }
 
 func newBox(node Node) box {
-	b := box{Node: node, tooltip: visible.Clip(node.ID, 200), lines: []string{visible.Clip(cmp.Or(node.Label, node.ID), longestLine)}}
+	b := box{Node: node, tooltip: words.Clip(node.ID, 200), lines: []string{words.Clip(cmp.Or(node.Label, node.ID), longestLine)}}
 	for _, detail := range node.Details {
 		if detail != "" {
-			b.lines = append(b.lines, visible.Clip(detail, longestLine))
+			b.lines = append(b.lines, words.Clip(detail, longestLine))
 		}
 	}
 	return b

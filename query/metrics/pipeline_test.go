@@ -10,11 +10,11 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus/testutil/promlint"
 
+	"github.com/backtrail/backtrail/cmd/testdata/served"
 	"github.com/backtrail/backtrail/ingest"
 	"github.com/backtrail/backtrail/internal/store"
 	"github.com/backtrail/backtrail/internal/testrig"
 	"github.com/backtrail/backtrail/internal/testrig/pipeline"
-	"github.com/backtrail/backtrail/internal/testrig/served"
 	"github.com/backtrail/backtrail/query/api"
 	"github.com/backtrail/backtrail/query/metrics"
 	"github.com/backtrail/backtrail/schema"

@@ -11,8 +11,8 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/backtrail/backtrail/cmd/testdata/served"
 	"github.com/backtrail/backtrail/internal/testrig"
-	"github.com/backtrail/backtrail/internal/testrig/served"
 	"github.com/backtrail/backtrail/query/api"
 	"github.com/backtrail/backtrail/schema"
 )

@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/backtrail/backtrail/internal/testrig/served"
+	"github.com/backtrail/backtrail/cmd/testdata/served"
 	"github.com/backtrail/backtrail/query/api"
 	"github.com/backtrail/backtrail/schema"
 )

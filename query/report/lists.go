@@ -7,8 +7,8 @@ import (
 	"slices"
 	"time"
 
-	orders "github.com/backtrail/backtrail/internal/erasure/order"
 	"github.com/backtrail/backtrail/internal/figure"
+	orders "github.com/backtrail/backtrail/internal/ledger/order"
 	"github.com/backtrail/backtrail/internal/store"
 	"github.com/backtrail/backtrail/query"
 	"github.com/backtrail/backtrail/query/api"

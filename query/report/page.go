@@ -8,7 +8,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/backtrail/backtrail/internal/visible"
+	"github.com/backtrail/backtrail/internal/words"
 )
 
 //go:embed report.html report.css
@@ -17,7 +17,7 @@ var files embed.FS
 var page = template.Must(template.New("report.html").Funcs(template.FuncMap{
 	"number": number,
 	// text is for all that a producer recorded. The template then escapes it as HTML.
-	"text": func(recorded any) string { return visible.Clip(fmt.Sprint(recorded), 400) },
+	"text": func(recorded any) string { return words.Clip(fmt.Sprint(recorded), 400) },
 	"time": func(t time.Time) string { return t.UTC().Format(time.DateTime) },
 }).ParseFS(files, "report.html", "report.css"))
 

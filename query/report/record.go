@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/backtrail/backtrail/internal/bundle"
-	orders "github.com/backtrail/backtrail/internal/erasure/order"
+	"github.com/backtrail/backtrail/internal/ledger/bundle"
+	orders "github.com/backtrail/backtrail/internal/ledger/order"
 	"github.com/backtrail/backtrail/internal/store"
 	"github.com/backtrail/backtrail/query"
 	"github.com/backtrail/backtrail/query/api"

@@ -14,9 +14,9 @@ import (
 
 	"github.com/backtrail/backtrail/ingest"
 	"github.com/backtrail/backtrail/internal/ledger"
+	"github.com/backtrail/backtrail/internal/ledger/wire"
 	"github.com/backtrail/backtrail/internal/store"
 	"github.com/backtrail/backtrail/internal/testrig"
-	"github.com/backtrail/backtrail/internal/wire"
 	"github.com/backtrail/backtrail/schema"
 )
 

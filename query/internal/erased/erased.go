@@ -7,7 +7,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/backtrail/backtrail/internal/erasure/order"
+	"github.com/backtrail/backtrail/internal/ledger/order"
 	"github.com/backtrail/backtrail/internal/store"
 	"github.com/backtrail/backtrail/query/api"
 	"github.com/backtrail/backtrail/replay"

@@ -8,15 +8,15 @@ import (
 
 	"charm.land/lipgloss/v2"
 
-	"github.com/backtrail/backtrail/internal/visible"
+	"github.com/backtrail/backtrail/internal/words"
 )
 
 // Escape returns recorded text on one line, with control, bidirectional and
 // invisible characters written as escapes.
-func Escape(recorded string) string { return visible.Escape(recorded) }
+func Escape(recorded string) string { return words.Escape(recorded) }
 
 // Clip is [Escape] for at most limit characters.
-func Clip(recorded string, limit int) string { return visible.Clip(recorded, limit) }
+func Clip(recorded string, limit int) string { return words.Clip(recorded, limit) }
 
 // Tone is the meaning that a colour adds to words.
 type Tone uint8

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/backtrail/backtrail/internal/bundle"
+	"github.com/backtrail/backtrail/internal/ledger/bundle"
 	"github.com/backtrail/backtrail/replay"
 	"github.com/backtrail/backtrail/schema"
 )

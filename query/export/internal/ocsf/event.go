@@ -1,7 +1,7 @@
 // Package ocsf describes decisions and findings in the Open Cybersecurity Schema Framework, version 1.8.0.
 package ocsf
 
-import "github.com/backtrail/backtrail/internal/bundle"
+import "github.com/backtrail/backtrail/internal/ledger/bundle"
 
 const schemaVersion = "1.8.0"
 

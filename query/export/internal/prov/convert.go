@@ -3,7 +3,7 @@ package prov
 import (
 	"cmp"
 
-	"github.com/backtrail/backtrail/internal/bundle"
+	"github.com/backtrail/backtrail/internal/ledger/bundle"
 	"github.com/backtrail/backtrail/schema"
 )
 

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/backtrail/backtrail/internal/visible"
+	"github.com/backtrail/backtrail/internal/words"
 )
 
 // CSVHeader returns the first line, which names the same columns as Parquet has.
@@ -53,7 +53,7 @@ func text(cell string) string {
 	if cell == "" {
 		return ""
 	}
-	if cell = visible.Escape(cell); strings.Contains(cell, ";") {
+	if cell = words.Escape(cell); strings.Contains(cell, ";") {
 		cell = afterSemicolon.ReplaceAllString(cell, ";'$1")
 	}
 	if notText.MatchString(cell) {

@@ -5,7 +5,7 @@ import (
 	"encoding/base64"
 	"time"
 
-	"github.com/backtrail/backtrail/internal/arguments"
+	"github.com/backtrail/backtrail/internal/ledger/arguments"
 	"github.com/backtrail/backtrail/query/api"
 	"github.com/backtrail/backtrail/schema"
 )

@@ -1,0 +1,100 @@
+package web
+
+import (
+	"fmt"
+	"html/template"
+	"maps"
+	"net/url"
+	"reflect"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/backtrail/backtrail/internal/figure"
+	"github.com/backtrail/backtrail/internal/words"
+	"github.com/backtrail/backtrail/query/api"
+	"github.com/backtrail/backtrail/replay"
+	"github.com/backtrail/backtrail/schema"
+)
+
+var functions = template.FuncMap{
+	"link": link, "relink": relink, "when": when, "words": spaced, "sentence": sentence,
+	"number": number, "plural": plural, "figure": amount, "tone": tone,
+	"clip":  func(limit int, text any) string { return words.Clip(fmt.Sprint(text), limit) },
+	"fold":  func(text any) string { return strings.Join(strings.Fields(fmt.Sprint(text)), " ") },
+	"list":  func(items ...string) []string { return items },
+	"rules": replay.Rules, "starts": api.ImpactStarts,
+}
+
+// link returns a path with parameters, given as names and values in turn. Empty ones are left out.
+func link(path string, pairs ...any) string { return relink(path, nil, pairs...) }
+
+// relink is link that starts from some parameters. An empty path is the page in hand.
+func relink(path string, from url.Values, pairs ...any) string {
+	query := url.Values{}
+	maps.Copy(query, from)
+	for i := 0; i+1 < len(pairs); i += 2 {
+		name, value := fmt.Sprint(pairs[i]), fmt.Sprint(pairs[i+1])
+		if query.Set(name, value); value == "" {
+			query.Del(name)
+		}
+	}
+	if len(query) == 0 && path != "" {
+		return path
+	}
+	return path + "?" + query.Encode()
+}
+
+func when(t time.Time) string { return t.UTC().Format(time.DateTime) }
+
+// spaced turns one of Backtrail's own names into words.
+func spaced(name any) string { return strings.ReplaceAll(fmt.Sprint(name), "_", " ") }
+
+// sentence gives text a capital, unless it begins with something other than a plain word.
+func sentence(text string) string {
+	first, _, _ := strings.Cut(text, " ")
+	if first == "" || strings.ContainsFunc(first, func(r rune) bool { return r < 'a' || r > 'z' }) {
+		return text
+	}
+	return strings.ToUpper(text[:1]) + text[1:]
+}
+
+// number writes any integer, or a pointer to one, with commas.
+func number(count any) string {
+	var n int64
+	_, _ = fmt.Sscan(fmt.Sprint(reflect.Indirect(reflect.ValueOf(count))), &n) // templates pass only integers
+	return humanize.Comma(n)
+}
+
+func plural(count any, noun string) string {
+	if number(count) == "1" {
+		return "1 " + noun
+	}
+	return number(count) + " " + noun + "s"
+}
+
+func amount(unit api.Unit, value *float64) string {
+	return figure.Of(unit, api.Figure{Value: value}).Value
+}
+
+// tones colours Backtrail's own words. Any other is neutral.
+var tones = map[string]string{
+	string(replay.High): "bad", string(replay.Medium): "warn", string(replay.Exposure): "info",
+	string(schema.TrustUnknown): "bad", string(schema.TrustExternalData): "bad",
+	string(schema.TrustControl): "good", string(schema.TrustAuthenticatedUser): "good", string(schema.TrustVerifiedInternal): "good",
+	string(schema.DataConfidential): "warn", string(schema.DataSecret): "warn",
+	string(schema.Allow): "good", string(schema.Deny): "bad", string(schema.HumanSecurityReviewRequired): "warn",
+	string(schema.ResultPass): "good", string(schema.ResultFail): "bad", string(schema.ResultUnknown): "warn",
+	string(schema.Approved): "good", string(schema.Rejected): "bad", api.Quarantined: "bad",
+	string(api.ChangeEnforced): "good", string(api.ChangeCanary): "info", string(api.ChangeRollback): "warn", string(api.ChangeErased): "warn",
+}
+
+func tone(word any) string {
+	for _, rule := range replay.Rules() {
+		if string(rule.Code) == fmt.Sprint(word) {
+			return tones[string(rule.Severity)]
+		}
+	}
+	return tones[fmt.Sprint(word)]
+}

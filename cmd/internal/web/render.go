@@ -1,0 +1,75 @@
+package web
+
+import (
+	"embed"
+	"html/template"
+	"io"
+	"io/fs"
+	"net/http"
+	"net/url"
+	"path"
+	"strings"
+	"sync"
+
+	"github.com/backtrail/backtrail/internal/words"
+	"github.com/backtrail/backtrail/query/api"
+	"github.com/backtrail/backtrail/query/graph"
+)
+
+//go:embed templates static
+var files embed.FS
+
+// frame is what every template gets.
+type frame struct {
+	Title, Section, Tenant string
+	Query                  url.Values
+	Unassessed             uint64
+	Notices                map[string]string
+	// Problem is shown in the place of Data.
+	Problem *api.Error
+	Data    any
+}
+
+// templates are parsed at the first visit, so that other commands do not pay for it.
+var templates = sync.OnceValue(func() map[string]*template.Template {
+	names, _ := fs.Glob(files, "templates/*.html") // the pattern is valid
+	parsed := map[string]*template.Template{}
+	for _, name := range names {
+		page := template.New("").Funcs(functions)
+		parsed[strings.TrimSuffix(path.Base(name), ".html")] = template.Must(page.ParseFS(files, "templates/base.html", "templates/parts.html", name))
+	}
+	return parsed
+})
+
+// render writes a page whole or not at all. html/template keeps recorded text
+// from being markup, and the last step keeps it from hiding or reordering anything.
+func render(w http.ResponseWriter, name string, f frame) {
+	var page strings.Builder
+	if err := templates()[name].ExecuteTemplate(&page, "page", f); err != nil {
+		http.Error(w, "the page could not be drawn: "+err.Error(), http.StatusInternalServerError)
+		return
+	}
+	lines := strings.Split(strings.NewReplacer("\t", "    ", "\r\n", "\n").Replace(page.String()), "\n")
+	for i, line := range lines {
+		lines[i] = words.Escape(line)
+	}
+	w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	if f.Problem != nil {
+		w.WriteHeader(f.Problem.Status)
+	}
+	_, _ = io.WriteString(w, strings.Join(lines, "\n")) // the visitor has gone
+}
+
+//go:embed static/style.css
+var style string
+
+func serveStyle(w http.ResponseWriter, _ *http.Request) {
+	w.Header().Set("Content-Type", "text/css; charset=utf-8")
+	_, _ = io.WriteString(w, style+"@media (prefers-color-scheme: dark) {\n"+graph.DarkCSS+"}\n")
+}
+
+// drawing returns a graph as markup, in which the graph package has escaped all text.
+func drawing(g *graph.Graph) template.HTML {
+	g.Title = ""
+	return template.HTML(g.SVG())
+}

@@ -1,0 +1,152 @@
+// Package web is the pages for a browser.
+//
+// The pages are one more client of the HTTP API, which they call with the
+// visitor's own token. So they can show nothing that the API would refuse, and
+// their reads are limited and recorded like any other. They have no script.
+package web
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"time"
+
+	"github.com/backtrail/backtrail/cmd/internal/stack/config"
+	"github.com/backtrail/backtrail/query/api"
+	"github.com/backtrail/backtrail/query/client"
+)
+
+const contentPolicy = "default-src 'none'; style-src 'self'; img-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+
+// page is one view. Its name is also that of its template.
+type page struct {
+	path, name, title string
+	// section is the entry of the navigation that it lies under.
+	section string
+	// load returns what the template shows.
+	load func(context.Context, *visit) (any, error)
+}
+
+var pages = []page{
+	{"/{$}", "overview", "Overview", "/", overview},
+	{"/metric", "metric", "Metric", "/", metric},
+	{"/findings", "findings", "Findings", "/findings", findings},
+	{"/search", "search", "Search", "/search", search},
+	{"/event", "event", "Event", "/search", event},
+	{"/operation", "operation", "Operation", "/findings", operation},
+	{"/session", "session", "Session", "/search", session},
+	{"/impact", "impact", "Impact", "/impact", impact},
+	{"/boundaries", "boundaries", "Boundaries", "/boundaries", boundaries},
+	{"/policies", "policies", "Policies", "/policies", policies},
+	{"/policy", "policy", "Policy", "/policies", policy},
+}
+
+type site struct {
+	apiURL string
+	http   *http.Client
+}
+
+// New returns the pages of the API at a URL on this machine.
+func New(apiURL string) http.Handler {
+	// Not the default transport, which would send tokens through a proxy.
+	s := &site{apiURL: apiURL, http: &http.Client{Transport: &http.Transport{IdleConnTimeout: time.Minute}}}
+	mux := http.NewServeMux()
+	for _, p := range pages {
+		mux.HandleFunc("GET "+p.path, func(w http.ResponseWriter, r *http.Request) { s.show(w, r, p) })
+	}
+	mux.HandleFunc("GET /signin", s.offerSignIn)
+	mux.HandleFunc("POST /signin", s.signIn)
+	mux.HandleFunc("POST /signout", signOut)
+	mux.HandleFunc("GET /static/style.css", serveStyle)
+	mux.Handle("GET /static/icon.svg", http.FileServerFS(files))
+	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
+		tenant, _ := credentialsOf(r)
+		render(w, "base", frame{Title: "Not found", Tenant: tenant, Problem: problem(http.StatusNotFound, "there is no page at this address")})
+	})
+	guarded := http.NewCrossOriginProtection().Handler(mux)
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Security-Policy", contentPolicy)
+		w.Header().Set("Referrer-Policy", "same-origin")
+		guarded.ServeHTTP(w, r)
+	})
+}
+
+// visit is one request for a page.
+type visit struct {
+	*client.Client
+	query url.Values
+	// unassessed counts the events that an answer said its verdicts lack.
+	unassessed uint64
+	// notices holds the last message of each kind that came with an answer.
+	notices map[string]string
+}
+
+func (s *site) connect(tenant, token string) (*visit, error) {
+	v := &visit{notices: map[string]string{}}
+	behind := func(_ context.Context, events uint64) { v.unassessed = events }
+	notice := func(_ context.Context, n api.Notice) { v.notices[n.Kind] = n.Message }
+	var err error
+	v.Client, err = client.New(s.apiURL, client.Options{Token: token, Tenant: tenant, HTTP: s.http, Unassessed: behind, Notice: notice})
+	return v, err
+}
+
+func (s *site) show(w http.ResponseWriter, r *http.Request, p page) {
+	tenant, token := credentialsOf(r)
+	if token == "" {
+		http.Redirect(w, r, link("/signin", "next", r.URL.RequestURI()), http.StatusSeeOther)
+		return
+	}
+	f := frame{Title: p.title, Section: p.section, Tenant: tenant, Query: r.URL.Query()}
+	v, err := s.connect(tenant, token)
+	if v.query = f.Query; err == nil {
+		f.Data, err = p.load(r.Context(), v)
+	}
+	if f.Unassessed, f.Notices = v.unassessed, v.notices; err != nil {
+		f.Data, f.Problem = nil, problemOf(err)
+	}
+	if f.Problem != nil && f.Problem.Status == http.StatusUnauthorized {
+		render(w, "signin", frame{Title: "Sign in", Problem: f.Problem, Data: r.URL.RequestURI()})
+		return
+	}
+	render(w, p.name, f)
+}
+
+func problem(status int, format string, args ...any) *api.Error {
+	return &api.Error{Status: status, Title: http.StatusText(status), Detail: fmt.Sprintf(format, args...)}
+}
+
+func problemOf(err error) *api.Error {
+	refusal, _ := errors.AsType[*api.Error](err)
+	return cmp.Or(refusal, problem(http.StatusBadGateway, "%v", err))
+}
+
+// span reads the parameters since and until, as the command line would.
+func (v *visit) span() (span api.Range, err error) {
+	for name, into := range map[string]*time.Time{"since": &span.Since, "until": &span.Until} {
+		if typed := v.query.Get(name); typed != "" {
+			if *into, err = config.ParseTime(typed, time.Now()); err != nil {
+				return span, problem(http.StatusBadRequest, "%v", err)
+			}
+		}
+	}
+	if !span.Until.IsZero() && span.Until.Before(span.Since) {
+		return span, problem(http.StatusBadRequest, "the range ends before it starts")
+	}
+	return span, nil
+}
+
+func (v *visit) pin() api.Pin { return api.Pin{AsOf: v.query.Get("as_of")} }
+
+// all returns a parameter's values, less those that a form left empty.
+func (v *visit) all(name string) []string {
+	var values []string
+	for _, value := range v.query[name] {
+		if value != "" {
+			values = append(values, value)
+		}
+	}
+	return values
+}
