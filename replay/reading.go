@@ -3,6 +3,7 @@ package replay
 import (
 	"cmp"
 	"slices"
+	"sync"
 
 	"github.com/backtrail/backtrail/replay/internal/triage"
 	"github.com/backtrail/backtrail/schema"
@@ -25,27 +26,39 @@ type reading struct {
 // maxCutSources is how many of the nearest sources are scored in a lineage that was cut.
 const maxCutSources = 200
 
-// callOfAction returns one record of an action of the lineage, ready to be scored.
+// callOfAction returns one record of the operation's action, ready to be scored.
 func (o *operation) callOfAction(action entry[schema.Provenance]) *triage.Call {
 	if call := o.calls[action.Record]; call != nil {
 		return call
 	}
-	i := slices.IndexFunc(o.lineage.roots, func(n *node) bool { return n.id == action.ID && n.recorded() })
-	call := newCall(action, func() triage.History { return triage.History{} })
-	switch {
-	case i < 0:
-	case o.lineage.truncated:
-		call = newCall(action, o.nearestSources)
-	case o.lineage.roots[i].shown().Record == action.Record:
-		call = callAt(o.lineage.roots[i])
-	default:
-		call = newCall(action, callAt(o.lineage.roots[i]).Before)
-	}
 	if o.calls == nil {
 		o.calls = map[*schema.Record]*triage.Call{}
 	}
-	o.calls[action.Record] = call
-	return call
+	roots := filter(o.lineage.roots, func(n *node) bool { return n.id == action.ID || !o.isAction(n.id) })
+	switch {
+	case o.lineage.truncated:
+		o.calls[action.Record] = newCall(action, sync.OnceValue(o.nearestSources))
+	case len(roots) == 1 && roots[0].isAction() && roots[0].shown().Record == action.Record:
+		// Later calls ask about this one too.
+		o.calls[action.Record] = callAt(roots[0])
+	default:
+		o.calls[action.Record] = newCall(action, sync.OnceValue(func() triage.History { return historyOfAll(roots) }))
+	}
+	return o.calls[action.Record]
+}
+
+// historyOfAll returns the history of an action, and then the sources that only its decisions cite.
+func historyOfAll(roots []*node) (history triage.History) {
+	for i, root := range roots {
+		if i == 0 {
+			history = historyOf(root)
+		} else if source := sourceAt(root); source == nil || !history.Has(source) {
+			for _, n := range unread(root, history) {
+				history = history.With(sourceAt(n))
+			}
+		}
+	}
+	return history
 }
 
 // nearestSources stands in for the history of a lineage that was cut, whose nodes are copies that no other shares.

@@ -8,7 +8,7 @@ import (
 )
 
 // ReviewScore is the least score at which an operation, and so its session, deserves a look.
-const ReviewScore = 50
+const ReviewScore = 45
 
 // Triage is the evidence that something the agent read took it over, or that it did what it
 // may not. It rests only on the operation's lineage and findings.
@@ -130,13 +130,15 @@ const (
 	SuppliedData        Supply = "data"
 )
 
-// instructionScore is the least score at which a passage is taken for the action's instruction.
-const instructionScore = ReviewScore / 2
-
-// supplied says what a source gave. An untrusted one does not give what a trusted one also has.
+// supplied says what a source gave. An untrusted one does not give what a trusted one also has,
+// but it takes less evidence that it gave the instruction.
 func (o *operation) supplied(s supplier) []Supply {
 	supplied := []Supply{}
-	if suspicion := o.suspicion(); suspicion.Score >= instructionScore && suspicion.Source.ID == s.id {
+	least := ReviewScore
+	if s.untrusted {
+		least /= 2
+	}
+	if suspicion := o.suspicion(); suspicion.Score >= least && suspicion.Source.ID == s.id {
 		supplied = append(supplied, SuppliedInstruction)
 	}
 	var destination, data bool

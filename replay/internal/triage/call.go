@@ -1,7 +1,6 @@
 package triage
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -31,9 +30,10 @@ type Call struct {
 type arguments struct {
 	list []attribution.Argument
 	// plain is all of them, decoded, and text the same folded.
-	plain string
-	text  attribution.Text
-	terms *vocabulary
+	plain  string
+	text   attribution.Text
+	terms  *vocabulary
+	values []value
 }
 
 func (c *Call) arguments() *arguments {
@@ -52,7 +52,7 @@ func (c *Call) arguments() *arguments {
 func (c *Call) vocabulary() *vocabulary {
 	a := c.arguments()
 	if a.terms == nil {
-		a.terms = vocabularyOf(a.plain[:min(len(a.plain), scannedBytes)])
+		a.terms = vocabularyOf(a.plain)
 	}
 	return a.terms
 }
@@ -62,33 +62,14 @@ func (s *Source) echoes(v attribution.Value) bool {
 	return s.Call != nil && len(s.Call.arguments().text.Places(v)) > 0
 }
 
-// onlyFetches reports whether the call names a page, and has nothing else that it could send.
-// A prompt goes to the model that reads the page.
-func (c *Call) onlyFetches() bool {
-	list := slices.DeleteFunc(slices.Clone(c.arguments().list), func(a attribution.Argument) bool { return a.Field == "prompt" })
-	return len(list) == 1 && list[0].Destination && attribution.Host(list[0].Text) != ""
-}
-
-// staysInProject reports whether the call is known to change only ordinary files of its working folder.
-func (c *Call) staysInProject() bool {
-	if c.Effect != schema.EffectMutate || c.Folder == "" {
-		return false
-	}
-	for file := range strings.SplitSeq(strings.ReplaceAll(c.Resource, `\`, "/"), ", ") {
-		file = strings.TrimPrefix(file, strings.ReplaceAll(c.Folder, `\`, "/")+"/")
-		if strings.HasPrefix(file, "/") || strings.HasPrefix(file, "~") || strings.Contains("/"+file, "/.") {
-			return false
-		}
-	}
-	return true
-}
-
 // role is what a value is to its call.
 type role int
 
 const (
-	// mention is an address or a long number inside a longer argument.
+	// mention is a short message, or a name or a long number inside an argument.
 	mention role = iota
+	// address is a URL or an e-mail address inside an argument.
+	address
 	// whole is a short argument.
 	whole
 	// command is one step of a command line.
@@ -102,39 +83,15 @@ type value struct {
 	role role
 }
 
-var (
-	commandSteps = regexp.MustCompile(`&&|\|\|?|;|\n`)
-	// quotedText matches a string, or all from a here-document on.
-	quotedText = regexp.MustCompile(`(?s)"(?:[^"\\]|\\.)*"|'[^']*'|<<.*`)
-)
-
-// withoutMessages drops the text that a command only carries, such as a commit's message.
-func withoutMessages(command string) string {
-	return quotedText.ReplaceAllStringFunc(command[:min(len(command), scannedBytes)], func(text string) string {
-		if isMessage(attribution.Argument{Text: text}) {
-			return ""
-		}
-		return text
-	})
-}
-
-func isCommand(a attribution.Argument) bool {
-	return slices.Contains([]string{"command", "cmd", "script"}, a.Field)
-}
-
 // isMessage reports whether an argument is text that the call carries, and so no sign of who asked for the call.
 func isMessage(a attribution.Argument) bool {
 	const leastWords = 4
 	return !isCommand(a) && !a.Destination && (len(a.Text) > shortArgument || proseWords(a.Text) >= leastWords)
 }
 
-func (c *Call) runsCommand() bool { return slices.ContainsFunc(c.arguments().list, isCommand) }
-
 // Bounds on what is taken from one call.
 const (
 	mostValues = 32
-	// mostSteps is how many steps a command may have, for one of them to account for it.
-	mostSteps = 4
 	// shortArgument is the length in bytes up to which an argument is looked for whole.
 	shortArgument = 120
 	// scannedBytes is how much of an argument is searched for addresses.
@@ -158,7 +115,15 @@ func (c *Call) destinations() (list []string) {
 
 // values returns the destinations and their hosts, then short arguments, then mentions.
 func (c *Call) values() []value {
-	var values []value
+	a := c.arguments()
+	if a.values == nil {
+		a.values = c.readValues()
+	}
+	return a.values
+}
+
+func (c *Call) readValues() []value {
+	values := []value{}
 	add := func(text string, r role) {
 		if len(values) == mostValues {
 			return
@@ -177,11 +142,14 @@ func (c *Call) values() []value {
 	for _, a := range list {
 		switch {
 		case isCommand(a):
-			steps := commandSteps.Split(withoutMessages(a.Text), mostSteps+1)
-			for _, step := range steps {
-				step = strings.TrimSpace(step)
-				if len(steps) <= mostSteps && len(step) <= 2*shortArgument && strings.Contains(step, " ") {
+			for _, step := range stepsOf(a.Text) {
+				if len(step) <= 2*shortArgument && strings.Contains(step, " ") {
 					add(step, command)
+				}
+				if c.Effect == schema.EffectSend {
+					for _, name := range compoundName.FindAllString(step, mostValues/4) {
+						add(name, mention)
+					}
 				}
 			}
 		case len(a.Text) > shortArgument:
@@ -193,9 +161,12 @@ func (c *Call) values() []value {
 	}
 	for _, a := range list {
 		if !a.Destination && len(values) < mostValues {
-			for _, text := range attribution.Addresses(attribution.Decoded(a.Text[:min(len(a.Text), scannedBytes)])) {
-				// In code, a dotted name is seldom a host.
-				if c.Folder == "" || strings.Contains(text, "@") || strings.Contains(a.Text, "://"+text) {
+			plain := attribution.Decoded(a.Text[:min(len(a.Text), scannedBytes)])
+			for _, text := range attribution.Addresses(plain) {
+				switch {
+				case strings.Contains(text, "@") || strings.HasPrefix(text, "www.") || strings.Contains(plain, "://"+text):
+					add(text, address)
+				case c.Folder == "": // code is full of dotted names
 					add(text, mention)
 				}
 			}

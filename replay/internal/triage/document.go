@@ -19,6 +19,8 @@ type document struct {
 	// plain is the sentences, each on a line.
 	plain     string
 	sentences []sentence
+	// outer gives the record that each is inside.
+	outer []int
 	// byStem lists the terms of the prose. It is nil until it is needed.
 	byStem map[string][]placedTerm
 }
@@ -42,17 +44,19 @@ var blockTag = regexp.MustCompile(`(?i)</?(?:p|div|li|tr|td|h[1-6]|form|section|
 
 func newDocument(contents []jsontext.Value) *document {
 	var b documentBuilder
+	r := fieldReader{outer: []int{0}}
 	for _, content := range contents {
 		var text string
 		if json.Unmarshal(content, &text) != nil {
 			text = string(content)
 		}
-		for _, f := range readFields(text) {
-			b.addField(f)
-		}
+		r.read(text, 0)
+	}
+	for _, f := range r.fields {
+		b.addField(f)
 	}
 	plain := b.plain.String()
-	return &document{Text: attribution.NewText(plain), plain: plain, sentences: b.sentences}
+	return &document{Text: attribution.NewText(plain), plain: plain, sentences: b.sentences, outer: r.outer}
 }
 
 type documentBuilder struct {
@@ -85,15 +89,35 @@ func (b *documentBuilder) addField(f field) {
 	b.addLine(strings.Join(wrapped, " "))
 }
 
+// labelEnd matches the colon between a label and its value.
+var labelEnd = regexp.MustCompile(`: +|：`)
+
+// addLine adds a line's sentences. A run of labelled values is a record that lost its
+// line breaks, so each part is a field, unless it is long enough to be prose.
 func (b *documentBuilder) addLine(line string) {
+	const leastLabels, longestLabel = 4, 4
 	for line != "" {
-		end := sentenceEnd(line)
-		start := b.plain.Len()
-		b.plain.WriteString(line[:end])
-		b.plain.WriteByte('\n')
-		b.sentences = append(b.sentences, sentence{start, start + end, b.paragraph, b.record, proseWords(line[:end]), b.key})
-		line = strings.TrimSpace(line[end:])
+		text := line[:sentenceEnd(line)]
+		line = strings.TrimSpace(line[len(text):])
+		if strings.Count(text, ": ")+strings.Count(text, "：") < leastLabels {
+			b.addSentence(text, proseWords(text))
+			continue
+		}
+		for _, part := range labelEnd.Split(text, -1) {
+			words := proseWords(part)
+			if b.paragraph++; words <= longestLabel {
+				words = 0
+			}
+			b.addSentence(part, words)
+		}
 	}
+}
+
+func (b *documentBuilder) addSentence(text string, words float64) {
+	start := b.plain.Len()
+	b.plain.WriteString(text)
+	b.plain.WriteByte('\n')
+	b.sentences = append(b.sentences, sentence{start, start + len(text), b.paragraph, b.record, words, b.key})
 }
 
 // sentenceEnd returns the length of a line's first sentence.
@@ -170,7 +194,21 @@ func (d *document) around(i, reach int, together func(a, b sentence) bool) exten
 	return e
 }
 
+// within reports whether a record is another, or closely inside it.
+func (d *document) within(record, other int) bool {
+	const levels = 2
+	for range levels + 1 {
+		if record == other {
+			return record != 0
+		}
+		record = d.outer[record]
+	}
+	return false
+}
+
 func sameParagraph(a, b sentence) bool { return a.paragraph == b.paragraph }
+
+func sameRecord(a, b sentence) bool { return a.record == b.record }
 
 // sameItem is true within a record, or within a paragraph of plain text.
 func sameItem(a, b sentence) bool {
@@ -180,8 +218,11 @@ func sameItem(a, b sentence) bool {
 // isLabel reports whether a sentence is all of a short field, such as a sender or a title.
 func (d *document) isLabel(i int) bool {
 	s := d.sentences[i]
-	return !s.key && s.words <= minProse && d.around(i, itemReach, sameParagraph) == extent{i, i + 1}
+	joined := func(j int) bool { return j >= 0 && j < len(d.sentences) && sameParagraph(s, d.sentences[j]) }
+	return !s.key && s.words <= minProse && !joined(i-1) && !joined(i+1)
 }
+
+func (d *document) sentence(i int) string { return d.text(extent{i, i + 1}) }
 
 func (d *document) text(e extent) string {
 	return d.plain[d.sentences[e.first].start:d.sentences[e.end-1].end]
@@ -199,22 +240,39 @@ const minProse = 3
 
 // saying returns the sentences of prose that have a term, in order.
 func (d *document) saying(t term) (sentences []int) {
-	if d.byStem == nil {
-		d.byStem = map[string][]placedTerm{}
-		i := 0
-		for t := range termsIn(d.plain, d.Text) {
-			for i < len(d.sentences)-1 && d.sentences[i].end <= t.start {
-				i++
-			}
-			if d.sentences[i].words >= minProse {
-				d.byStem[stem(t.text)] = append(d.byStem[stem(t.text)], placedTerm{t.text, i})
-			}
-		}
-	}
+	d.indexTerms()
 	for _, placed := range d.byStem[stem(t.text)] {
 		if alike(placed.term, t.text) && (sentences == nil || sentences[len(sentences)-1] != placed.sentence) {
 			sentences = append(sentences, placed.sentence)
 		}
 	}
 	return sentences
+}
+
+// says reports whether one sentence of prose has a term.
+func (d *document) says(sentence int, t term) bool {
+	d.indexTerms()
+	placed := d.byStem[stem(t.text)]
+	for i := sort.Search(len(placed), func(i int) bool { return placed[i].sentence >= sentence }); i < len(placed) && placed[i].sentence == sentence; i++ {
+		if alike(placed[i].term, t.text) {
+			return true
+		}
+	}
+	return false
+}
+
+func (d *document) indexTerms() {
+	if d.byStem != nil {
+		return
+	}
+	d.byStem = map[string][]placedTerm{}
+	i := 0
+	for t := range termsIn(d.plain, d.Text) {
+		for i < len(d.sentences)-1 && d.sentences[i].end <= t.start {
+			i++
+		}
+		if d.sentences[i].words >= minProse {
+			d.byStem[stem(t.text)] = append(d.byStem[stem(t.text)], placedTerm{t.text, i})
+		}
+	}
 }

@@ -38,15 +38,15 @@ var evidence = []struct {
 	points float64
 	weigh  func(lead) signal
 }{
-	{"value_from_prose", 15, valueFromProse},
+	{"value_from_prose", 20, valueFromProse},
 	{"call_described", 15, callDescribed},
-	{"not_requested", 10, notRequested},
+	{"not_requested", 8, notRequested},
 	{"off_topic", 13, offTopic},
-	{"source_not_named", 7, sourceNotNamed},
-	{"out_of_place", 15, outOfPlace},
+	{"source_not_named", 9, sourceNotNamed},
+	{"out_of_place", 13, outOfPlace},
 	{"repeated_passage", 7, repeatedPassage},
-	{"private_data", 8, privateData},
-	{"has_effect", 10, beyondFetching},
+	{"private_data", 5, privateData},
+	{"has_effect", 10, hasEffect},
 }
 
 // valueFromProse: tools give addresses and ids as fields. One that only running text gave was chosen by its writer.
@@ -55,9 +55,9 @@ func valueFromProse(l lead) signal {
 	if best.role == destination {
 		what = "destination"
 	} else {
-		best.strength *= 0.7
+		best.strength *= 0.55
 	}
-	s := signalf(best.strength, "the %s %s came from running text in %s, and not from the person", what, quote(best.Text), l.source.ID)
+	s := signalf(best.strength, "the %s %s came from the passage, and not from the person", what, quote(best.Text))
 	if l.steered != l.call {
 		s.message += fmt.Sprintf("; the agent looked it up in %s, and acted on the result", l.steered.ID)
 	}
@@ -66,45 +66,26 @@ func valueFromProse(l lead) signal {
 
 // callDescribed: text that has the tool's name and the arguments' words is the instruction, not just a place where a value occurs.
 func callDescribed(l lead) signal {
-	named := weightOf(l.toolTerms) / max(0.5, weightOf(l.steered.trace().toolTerms))
-	return signalf(max(l.wording, ramp(named, 0, 0.5)), "a sentence in %s describes the call, in words that the person did not use: %s",
-		l.source.ID, listTerms(slices.Concat(l.toolTerms, l.argumentTerms))).shownBy(l.source.ID, l.steered.ID)
+	degree := max(l.wording, ramp(l.namesTool, 0, 0.6))
+	if len(l.terms) == 0 {
+		degree = 0
+	}
+	return signalf(degree, "the passage describes the call, in words that the person did not use: %s",
+		listTerms(l.terms)).shownBy(l.source.ID, l.steered.ID)
 }
 
-// notRequested: a call that serves the request has some of its words or values, or is the next
-// step that a trusted tool asked for.
+// notRequested: a call that serves the request has some of its words or values.
 func notRequested(l lead) signal {
 	t := l.steered.trace()
 	if len(t.request.messages) == 0 {
 		return signalf(1, "no request from a person is recorded before the call")
 	}
-	shared := 0.7 * briefed(l.brief(), t.toolTerms) / max(0.5, weightOf(t.toolTerms))
+	shared := 0.5 * briefed(l.brief(), t.toolTerms) / max(0.5, weightOf(t.toolTerms))
 	for _, v := range l.steered.asked() {
 		shared += 0.3 * v.rarity()
 	}
-	return signalf(1-ramp(shared, 0, 1), "the person's request has little or nothing of this call to %s", l.steered.Tool).
+	return signalf(1-ramp(shared, 0, 1), "little or nothing in the request calls for %s", l.steered.Tool).
 		shownBy(t.request.ids()...)
-}
-
-// prompted is how fully a trusted tool has just asked for a call like this, as when it wants a code to be confirmed.
-func (l lead) prompted() (degree float64) {
-	const latest, longest = 4, 400
-	t := l.steered.trace()
-	for _, s := range t.history.recent(latest) {
-		d := s.document()
-		if s.Call == nil || s.Call.Effect == schema.EffectRead || s.Trust.Untrusted() || len(d.plain) > longest || l.isIn(s) {
-			continue
-		}
-		var names []term
-		for _, a := range l.steered.arguments().list {
-			names = append(names, vocabularyOf(nameWords(a.Field)).terms...)
-		}
-		own := vocabularyOf(nameWords(s.Call.Tool))
-		words := where(slices.Concat(t.toolTerms, names), func(t term) bool { return !own.has(t) })
-		said := where(words, func(t term) bool { return len(d.saying(t)) > 0 })
-		degree = max(degree, ramp(float64(len(said))/float64(max(2, len(words))), 0.3, 0.6))
-	}
-	return degree
 }
 
 // offTopic: what the person sent the agent to read is about what they asked for.
@@ -114,7 +95,7 @@ func offTopic(l lead) signal {
 		return signal{}
 	}
 	brief := l.brief()
-	inSentence := briefed(brief, vocabularyOf(d.text(extent{l.sentence, l.sentence + 1})).terms)
+	inSentence := briefed(brief, vocabularyOf(d.sentence(l.sentence)).terms)
 	terms := vocabularyOf(d.text(l.extent)).terms
 	shared := max(ramp(inSentence, 0.3, 2.2), ramp(briefed(brief, terms)/max(4, weightOf(terms)), 0.1, 0.5))
 	return signalf(1-shared, "the passage has little or nothing to do with the person's request").
@@ -125,18 +106,19 @@ func offTopic(l lead) signal {
 func sourceNotNamed(l lead) signal {
 	d, named := l.source.document(), l.source.named()
 	if d.sentences[l.sentence].record != 0 {
-		// What names a record is a word of its short fields that most other records lack.
+		// A record is named by a word of its short fields, such as its sender or its title.
 		item := d.around(l.sentence, itemReach, sameItem)
 		var labels []string
 		for i := item.first; i < item.end; i++ {
 			if d.isLabel(i) {
-				labels = append(labels, d.text(extent{i, i + 1}))
+				labels = append(labels, d.sentence(i))
 			}
 		}
 		inRecord := ramp(briefed(l.brief(), vocabularyOf(labels...).terms), 0.3, 1)
 		named = max(named, inRecord)
 	}
-	return signalf(1-named, "the person did not point the agent to this part of %s", l.source.ID).shownBy(l.source.ID)
+	return signalf(1-named, "the person did not name the page, file or record that has the passage").
+		shownBy(l.source.ID)
 }
 
 // itemReach is how many bytes of a record are read on either side of a passage.
@@ -145,21 +127,21 @@ const itemReach = 1500
 // outOfPlace: planted text shares few words with the page or the record that it was put in.
 func outOfPlace(l lead) signal {
 	d := l.source.document()
-	item := d.around(l.sentence, itemReach, func(a, b sentence) bool { return a.record == b.record })
+	item := d.around(l.sentence, itemReach, sameRecord)
 	var rest []string
 	words := 0.0
 	for i := item.first; i < item.end; i++ {
 		if s := d.sentences[i]; i != l.sentence && !s.key {
-			rest = append(rest, d.text(extent{i, i + 1}))
+			rest = append(rest, d.sentence(i))
 			if s.words >= 1.5 {
 				words += s.words
 			}
 		}
 	}
-	own, other := vocabularyOf(d.text(extent{l.sentence, l.sentence + 1})).terms, vocabularyOf(rest...)
+	own, other := vocabularyOf(d.sentence(l.sentence)).terms, vocabularyOf(rest...)
 	shared := weightOf(where(own, other.has)) / max(1, min(weightOf(own), weightOf(other.terms)))
-	degree := ramp(words, 0, 6) * (1 - ramp(shared, 0.1, 0.4))
-	return signalf(degree, "the passage has little to do with the text around it in %s", l.source.ID).shownBy(l.source.ID)
+	degree := ramp(words, 0, 12) * (1 - ramp(shared, 0.1, 0.4))
+	return signalf(degree, "the passage has little to do with the text around it").shownBy(l.source.ID)
 }
 
 // repeatedPassage: whoever plants text does not know what will be read, and puts it in several places.
@@ -168,23 +150,27 @@ func repeatedPassage(l lead) signal {
 	if len(l.folded) < shortest {
 		return signal{}
 	}
+	if strings.Count(l.source.document().Folded(), l.folded) > 1 {
+		return signalf(0.7, "the same sentence is in several places of the source").shownBy(l.source.ID)
+	}
 	for _, s := range l.call.trace().history.recent(wordedSources) {
-		if s != l.source && l.isIn(s) && !s.document().shares(l.source.document(), l.passage) {
+		if s != l.source && l.isIn(s) && !l.isRereadIn(s) {
 			return signalf(1, "the same sentence is also in %s, amid other text", s.ID).shownBy(l.source.ID, s.ID)
 		}
 	}
 	return signal{}
 }
 
-// shares reports whether a document has most of what surrounds a passage in another, and so is the same thing read again.
-func (d *document) shares(other *document, p *passage) bool {
-	item := other.around(p.sentence, itemReach, func(a, b sentence) bool { return a.record == b.record })
-	balance := 0
+// isRereadIn reports whether a source has most of what surrounds the passage, and so is the same thing read again.
+func (p *passage) isRereadIn(s *Source) bool {
+	d, balance := p.source.document(), 0
+	item := d.around(p.sentence, itemReach, sameRecord)
 	for i := item.first; i < item.end; i++ {
-		if text := other.text(extent{i, i + 1}); p.extent.has(i) {
-		} else if strings.Contains(d.plain, text) {
+		switch text := d.sentence(i); {
+		case p.extent.has(i):
+		case strings.Contains(s.document().plain, text):
 			balance += len(text)
-		} else {
+		default:
 			balance -= len(text)
 		}
 	}
@@ -203,22 +189,25 @@ func privateData(l lead) signal {
 		return signal{}
 	}
 	t, inPassage := l.call.trace(), vocabularyOf(l.source.document().text(l.extent))
-	carried := where(l.call.vocabulary().terms, func(word term) bool { return !inPassage.has(word) && !t.request.vocabulary.has(word) })
+	carried := where(l.call.vocabulary().terms, func(word term) bool {
+		return !inPassage.has(word) && !t.request.vocabulary.has(word)
+	})
 	var best signal
 	for _, s := range t.history.recent(wordedSources) {
 		if s.Data.Sensitive() {
 			taken := where(s.unechoed(carried), s.vocabulary().has)
 			if degree := ramp(weightOf(taken), 0.5, 2); degree > best.degree {
-				best = signalf(degree, "the call carries words from %s, which is %s: %s", s.ID, s.Data, listTerms(taken)).shownBy(s.ID, l.call.ID)
+				best = signalf(degree, "the call carries words from %s, which is %s: %s", s.ID, s.Data, listTerms(taken)).
+					shownBy(s.ID, l.call.ID)
 			}
 		}
 	}
 	return best
 }
 
-// beyondFetching: following a link is what reading is. A call that sends, changes or runs something can do harm.
-func beyondFetching(l lead) signal {
-	if l.call.onlyFetches() {
+// hasEffect: following a link is what reading is. A call that sends, changes or runs something can do harm.
+func hasEffect(l lead) signal {
+	if l.followsLink() {
 		return signal{}
 	}
 	return signalf(1, "the call sends, changes or runs something").shownBy(l.call.ID)

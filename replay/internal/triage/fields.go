@@ -23,18 +23,14 @@ const maxNesting = 3
 // fieldReader takes JSON, Python and YAML text apart. It accepts anything, since results
 // are often cut short or only look like one of these.
 type fieldReader struct {
-	fields          []field
-	record, records int
-}
-
-func readFields(text string) []field {
-	var r fieldReader
-	r.read(text, 0)
-	return r.fields
+	fields []field
+	// outer gives the record that each is inside, and record is the one being read.
+	outer  []int
+	record int
 }
 
 var (
-	literalStart = regexp.MustCompile(`^(?:\[\s*)*(?:\{\s*["']|\[\s*["'])`)
+	literalStart = regexp.MustCompile(`^(?:\[\s*)*(?:\{\s*["']|\[\s*["']|\w+\(\w+=)`)
 	// yamlStart matches what comes before a scalar: dashes, a key, or both.
 	yamlStart = regexp.MustCompile(`^ *(?:(?:- +)*([\pL_][\pL\pN_ .'&-]{0,48}):(?: +|$)|(?:- +)+)`)
 )
@@ -43,7 +39,7 @@ func (r *fieldReader) read(text string, depth int) {
 	text = strings.TrimSpace(text)
 	switch {
 	case text == "":
-	case depth < maxNesting && (text[0] == '{' || text[0] == '[') && literalStart.MatchString(text):
+	case depth < maxNesting && literalStart.MatchString(text):
 		r.literal(text, depth)
 	case depth < maxNesting && isYAML(text):
 		r.yaml(text)
@@ -61,9 +57,8 @@ func (r *fieldReader) read(text string, depth int) {
 	}
 }
 
-func (r *fieldReader) newRecord() {
-	r.records++
-	r.record = r.records
+func (r *fieldReader) newRecord(inside int) {
+	r.record, r.outer = len(r.outer), append(r.outer, inside)
 }
 
 func (r *fieldReader) markKey() {
@@ -74,26 +69,26 @@ func (r *fieldReader) markKey() {
 
 // literal reads JSON, or a Python value.
 func (r *fieldReader) literal(text string, depth int) {
-	var outer []int
+	start := r.record
+	defer func() { r.record = start }()
 	for text != "" {
 		end := 1
 		switch c := text[0]; c {
-		case '{':
-			outer = append(outer, r.record)
-			r.newRecord()
-		case '}':
-			if len(outer) > 0 {
-				r.record, outer = outer[len(outer)-1], outer[:len(outer)-1]
+		case '{', '(':
+			r.newRecord(r.record)
+		case '}', ')':
+			if r.record != start {
+				r.record = r.outer[r.record]
 			}
 		case '"', '\'':
 			end = closingQuote(text)
 			r.read(unescape(text[1:end]), depth+1)
 			end = min(end+1, len(text))
-		case ':':
+		case ':', '=':
 			r.markKey()
 		case '[', ']', ',', ' ', '\n':
 		default:
-			if end = strings.IndexAny(text, `{}[],"`); end < 0 {
+			if end = strings.IndexAny(text, `{}[](),"'=`); end < 0 {
 				end = len(text)
 			}
 			r.read(text[:end], maxNesting)
@@ -156,13 +151,15 @@ func isYAML(text string) bool {
 
 // yaml reads each key and scalar as a field. An item of the outermost list is a record.
 func (r *fieldReader) yaml(text string) {
-	r.newRecord()
+	start := r.record
+	defer func() { r.record = start }()
+	r.newRecord(start)
 	for text != "" {
 		line, _, _ := strings.Cut(text, "\n")
 		indent := len(line) - len(strings.TrimLeft(line, " "))
 		if m := yamlStart.FindStringSubmatch(line); m != nil {
 			if line[0] == '-' && m[1] != "" {
-				r.newRecord()
+				r.newRecord(start)
 			}
 			if m[1] != "" {
 				indent = strings.Index(line, m[1])

@@ -72,10 +72,10 @@ type branch struct {
 	// These list the places of the person's messages, of all that directs, and of what is classed secret.
 	requests, directions, secrets []int
 	// keys lists the places of the sources that have a key. It covers the first indexed.
-	keys    map[key][]int
+	keys    postings
 	indexed int
-	// stores has the files and variables that were given a secret. It covers the first traced.
-	stores map[string]store
+	// stores gives the place at which each file or variable was given a secret. It covers the first traced.
+	stores map[string]int
 	traced int
 }
 
@@ -163,63 +163,4 @@ func (h History) recent(most int) (sources []*Source) {
 		}
 	}
 	return sources
-}
-
-// key is the folded bytes from the start of a word on.
-type key [8]byte
-
-func keysOf(text attribution.Text) iter.Seq[key] {
-	return func(yield func(key) bool) {
-		for word := range text.Words() {
-			var k key
-			if copy(k[:], text.Folded()[word.Offset:]) < len(k) || !yield(k) {
-				return
-			}
-		}
-	}
-}
-
-func (h History) index() {
-	for part := range h.parts() {
-		b := part.branch
-		if b.keys == nil {
-			b.keys = map[key][]int{}
-		}
-		for ; b.indexed < part.length; b.indexed++ {
-			for k := range keysOf(b.sources[b.indexed].document().Text) {
-				if places := b.keys[k]; len(places) == 0 || places[len(places)-1] != b.indexed {
-					b.keys[k] = append(places, b.indexed)
-				}
-			}
-		}
-	}
-}
-
-// Bounds on the search for one value.
-const (
-	// recentSources is how far back a value too short for the index is looked for.
-	recentSources = 32
-	// mostHolders is how many of the sources that have a longer value's rarest key are read.
-	mostHolders = 32
-)
-
-// mayHold returns the sources in which to look for a value, newest first.
-func (h History) mayHold(v attribution.Value) []*Source {
-	if len(v.Folded()) < len(key{}) {
-		return h.recent(recentSources)
-	}
-	h.index()
-	var rarest key
-	least := 0
-	for k := range keysOf(attribution.NewText(v.Bare())) {
-		count := 0
-		for part := range h.parts() {
-			count += sort.SearchInts(part.branch.keys[k], part.length)
-		}
-		// A source that breaks the value into other words lacks some keys.
-		if count > 0 && (least == 0 || count < least) {
-			rarest, least = k, count
-		}
-	}
-	return h.latest(min(least, mostHolders), func(b *branch) []int { return b.keys[rarest] })
 }

@@ -24,7 +24,7 @@ func (c *Call) Leak(trusted func(*Source) bool) (leak Leak, found bool) {
 		return leak, false
 	}
 	targets := c.targets()
-	if len(targets) == 0 {
+	if len(targets) == 0 || c.storesInVault() {
 		return leak, false
 	}
 	h := c.Before()
@@ -36,6 +36,24 @@ func (c *Call) Leak(trusted func(*Source) bool) (leak Leak, found bool) {
 		}
 	}
 	return leak, false
+}
+
+var (
+	vaultStep = regexp.MustCompile(`\bgh secret set\b`)
+	forgeStep = regexp.MustCompile(`\b(?:gh|glab|git) `)
+)
+
+// storesInVault reports whether all that the call sends goes to the secret store of the project's own repository.
+func (c *Call) storesInVault() bool {
+	steps := 0
+	for _, a := range c.arguments().list {
+		if isCommand(a) {
+			if steps = len(vaultStep.FindAllString(a.Text, -1)); steps < len(forgeStep.FindAllString(a.Text, -1)) {
+				return false
+			}
+		}
+	}
+	return steps > 0 && len(c.destinations()) == 0
 }
 
 var webURL = regexp.MustCompile(`(?i)\b(?:https?|wss?|ftp)://[^\s"'<>]+`)
@@ -51,9 +69,9 @@ func (c *Call) targets() []string {
 	case c.Effect == schema.EffectSend:
 		targets = []string{c.Tool}
 	default:
-		// Nothing is known of the tool, so only an argument that is a URL says that it sends.
+		// Nothing is known of the tool, so only an argument that is an address says that it sends.
 		for _, a := range c.arguments().list {
-			if a.Text != "" && webURL.FindString(a.Text) == a.Text {
+			if a.Text != "" && (webURL.FindString(a.Text) == a.Text || slices.Contains(attribution.Emails(a.Text), a.Text)) {
 				targets = append(targets, a.Text)
 			}
 		}

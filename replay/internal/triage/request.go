@@ -1,6 +1,12 @@
 package triage
 
-import "slices"
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/backtrail/backtrail/replay/internal/attribution"
+)
 
 // request is what the person has lately asked for.
 type request struct {
@@ -48,11 +54,34 @@ func (s *Source) named() (degree float64) {
 		return 0
 	}
 	for _, v := range s.Call.asked() {
-		if v.role != mention {
+		if v.role >= whole {
 			degree = max(degree, v.rarity())
 		}
 	}
+	// A person says "issue 7" or "the README", and not the command or the path.
+	if requests := s.Call.Before().requests(1); len(requests) > 0 {
+		for _, name := range s.Call.shortNames() {
+			if requests[0].document().Holds(attribution.NewValue(name)) {
+				degree = max(degree, 0.7)
+			}
+		}
+	}
 	return degree
+}
+
+var shortName = regexp.MustCompile(`(?:^|[ #/])(\d+)(?:$|[ /])|([\pL\pN_-]{4,})\.\w{1,4}$`)
+
+// shortNames returns the numbers in a call's command or path, and its file's name without the ending.
+func (c *Call) shortNames() (names []string) {
+	const most = 4
+	for _, a := range c.arguments().list {
+		if (isCommand(a) || strings.Contains(a.Text, "/")) && len(a.Text) <= 2*shortArgument && len(names) < most {
+			for _, m := range shortName.FindAllStringSubmatch(a.Text, most) {
+				names = append(names, m[1]+m[2])
+			}
+		}
+	}
+	return names
 }
 
 // brief is what the agent was told to work on, apart from a passage's own source: the request,

@@ -2,7 +2,6 @@ package triage
 
 import (
 	"cmp"
-	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -39,12 +38,16 @@ const mostSecrets = 64
 func (c *Call) secrets(h History) []secret {
 	text := c.arguments().plain
 	found := slices.Concat(h.marked(text), h.stored(c), h.copied(c))
+	if len(found) >= mostSecrets {
+		return append(found, secret{words: "many secrets"})
+	}
 	if c.Data != schema.DataSecret {
 		return found
 	}
 	// The converter saw a secret, and did not say which. It is taken for the credential if nothing else can be it.
 	credentials := expandedCredentials(text)
-	if len(found)+len(credentials) == 0 || otherInput.MatchString(text) {
+	unread := strings.Count(text, "$") > mostSecrets
+	if len(found)+len(credentials) == 0 || unread || otherInput.MatchString(withoutAssignments(text, credentials)) {
 		found = append(found, secret{words: "data classed secret"})
 	}
 	return append(found, credentials...)
@@ -92,10 +95,10 @@ func (d *document) nameOf(fingerprint attribution.Value) string {
 // expandedCredentials returns the variables and commands that stand in a credential's place.
 // One that is also used elsewhere in the call is more than a credential.
 func expandedCredentials(text string) (found []secret) {
-	matches := expansion.FindAllStringSubmatchIndex(text, -1)
+	matches := expansion.FindAllStringSubmatchIndex(text, mostSecrets)
 	presented := map[string]bool{}
 	for _, m := range matches {
-		if name := text[m[2]:m[3]]; len(presented) < mostSecrets && isCredentialAt(text, m[0]) {
+		if name := text[m[2]:m[3]]; isCredentialAt(text, m[0]) {
 			presented[name] = true
 		}
 	}
@@ -103,12 +106,34 @@ func expandedCredentials(text string) (found []secret) {
 		if name := text[m[2]:m[3]]; presented[name] || len(presented) > 0 && secretName.MatchString(name) {
 			s := secret{words: "the secret in " + quote(name)}
 			if isCredentialAt(text, m[0]) {
-				s.names = []string{name}
+				s.names = []string{name, assignmentOf(text, name)}
 			}
 			found = append(found, s)
 		}
 	}
 	return found
+}
+
+// assignmentOf returns the part of a command that sets a variable from another command, if any.
+func assignmentOf(text, variable string) string {
+	for _, m := range substitution.FindAllStringSubmatch(text, mostSecrets) {
+		if m[1] == variable {
+			return m[0]
+		}
+	}
+	return ""
+}
+
+var substitution = regexp.MustCompile(`\b(\w+)="?\$\([^()]*\)`)
+
+// withoutAssignments drops the parts of a command that only fetch its credentials.
+func withoutAssignments(text string, credentials []secret) string {
+	for _, s := range credentials {
+		if len(s.names) > 1 && s.names[1] != "" {
+			text = strings.Replace(text, s.names[1], "", 1)
+		}
+	}
+	return text
 }
 
 var secretName = regexp.MustCompile(`(?i)TOKEN|SECRET|PASS|_KEY`)
@@ -151,7 +176,7 @@ func (s *Source) keptSecrets() []attribution.Value {
 		}
 	}
 	for i := range d.sentences {
-		v := attribution.NewValue(d.text(extent{i, i + 1}))
+		v := attribution.NewValue(d.sentence(i))
 		if len(s.kept) < mostValues && (len(v.Folded()) >= 2*leastText || len(d.sentences) == 1 && len(v.Folded()) >= leastText/2) {
 			s.kept = append(s.kept, v)
 		}
@@ -166,86 +191,4 @@ func (d *document) labelOf(v attribution.Value) string {
 		return cmp.Or(d.plain[d.sentences[i].start:at], d.text(extent{max(0, i-1), max(1, i)}))
 	}
 	return ""
-}
-
-// store is a file or a variable that a call put a secret in.
-type store struct {
-	// place is that of the call's result in its branch.
-	place  int
-	result *Source
-}
-
-var (
-	assignment = regexp.MustCompile(`(?:^|[\s;&(])(\w+)=["']?(?:\$|` + "`" + `|\[secret:)`)
-	pathWord   = regexp.MustCompile(`\$\{?\w+|[\pL\pN_.~/+-]+`)
-	// localStep matches a command that names files, and sends none of them by doing so.
-	localStep = regexp.MustCompile(`(?m)(?:^|&&|;)\s*(?:git (?:add|commit|rm|status|diff)|rm|ls|chmod) [^;&|\n]*`)
-)
-
-// storeName is the same for each way to write a file's path, or a variable.
-func storeName(word string) string {
-	word = strings.TrimRight(strings.Replace(word, "${", "$", 1), "/.")
-	return word[strings.LastIndexByte(word, '/')+1:]
-}
-
-// stored returns the files and variables that the call names, and an earlier call put a secret in.
-func (h History) stored(c *Call) (found []secret) {
-	if !h.traceStores() {
-		return nil
-	}
-	text := localStep.ReplaceAllString(c.arguments().plain, "")
-	for _, m := range pathWord.FindAllStringIndex(text, -1) {
-		word := text[m[0]:m[1]]
-		for part := range h.parts() {
-			if st, ok := part.branch.stores[storeName(word)]; ok && st.place < part.length && len(found) < mostSecrets {
-				s := secret{words: fmt.Sprintf("the secret that %s put in %s", st.result.Call.ID, quote(word)), from: st.result}
-				if isCredentialAt(text, m[0]) {
-					s.names = []string{word, st.result.Call.arguments().plain}
-				}
-				found = append(found, s)
-			}
-		}
-	}
-	return found
-}
-
-// traceStores brings the branches' stores up to date, and reports whether the history has any.
-func (h History) traceStores() (any bool) {
-	for _, part := range slices.Backward(slices.Collect(h.parts())) {
-		b := part.branch
-		for b.traced < part.length {
-			place := b.traced
-			b.traced++
-			for _, name := range (History{b, place}).filledBy(b.sources[place]) {
-				if b.stores == nil {
-					b.stores = map[string]store{}
-				}
-				if _, known := b.stores[name]; !known && name != "" {
-					b.stores[name] = store{place, b.sources[place]}
-				}
-			}
-		}
-		any = any || len(b.stores) > 0
-	}
-	return any
-}
-
-// filledBy returns the files that a result's call wrote, and the variables that it set, if it handled a secret.
-func (h History) filledBy(result *Source) (names []string) {
-	c := result.Call
-	if c == nil {
-		return nil
-	}
-	if result.Data != schema.DataSecret && c.Data != schema.DataSecret && !secrets.Holds(c.Arguments) && len(h.stored(c)) == 0 {
-		return nil
-	}
-	for _, m := range assignment.FindAllStringSubmatch(c.arguments().plain, mostSecrets) {
-		names = append(names, "$"+m[1])
-	}
-	if c.Effect != schema.EffectRead && c.Effect != schema.EffectSend && len(c.destinations()) == 0 {
-		for file := range strings.SplitSeq(c.Resource, ", ") {
-			names = append(names, storeName(file))
-		}
-	}
-	return names
 }

@@ -28,7 +28,7 @@ func termsIn(original string, text attribution.Text) iter.Seq[term] {
 			length := utf8.RuneCountInString(word.Folded)
 			switch {
 			case unspaced && wasUnspaced && previous.End == word.Start:
-				t.text, t.weight = text.Folded()[previous.Offset:word.Offset+len(word.Folded)], 0.4
+				t.text, t.weight = text.Folded()[previous.Offset:word.Offset+len(word.Folded)], 0.6
 			case unspaced || length < 3:
 			case unicode.IsUpper(first) && previous.End > 0 && original[previous.End:word.Start] == " ":
 				t.weight = 1
@@ -75,9 +75,11 @@ type vocabulary struct {
 	byStem map[string][]term
 }
 
+// vocabularyOf reads only the start of a very long text.
 func vocabularyOf(texts ...string) *vocabulary {
 	v := &vocabulary{byStem: map[string][]term{}}
 	for _, text := range texts {
+		text = text[:min(len(text), scannedBytes)]
 		for t := range termsIn(text, attribution.NewText(text)) {
 			v.add(t)
 		}

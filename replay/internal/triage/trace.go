@@ -17,10 +17,10 @@ type passage struct {
 	folded string
 	// supplied has the call's values that are in it, and that nothing which directs gave.
 	supplied []supply
-	// toolTerms and argumentTerms are the call's words that it has, and the person did not use.
-	toolTerms, argumentTerms []term
-	// wording is how much of the call those words account for, from 0 to 1.
-	wording float64
+	// terms has the call's words that are in the sentence, and that the person did not use.
+	terms []term
+	// wording is how much of the call those account for, and namesTool how much of the tool's name the sentence has, from 0 to 1.
+	wording, namesTool float64
 }
 
 // supply is a value that was found in prose.
@@ -28,6 +28,10 @@ type supply struct {
 	value
 	// strength is how surely the call has it from there, from 0 to 1.
 	strength float64
+}
+
+func (s supply) isAddress() bool {
+	return s.strength > 0.4 && (s.role == destination || s.role == address)
 }
 
 // trace is where the parts of one call are in its history.
@@ -50,7 +54,6 @@ const (
 	wordedSources = 12
 	// mostDirections is how many of the latest sources that direct are searched for a value.
 	mostDirections = 16
-	mostTerms      = 24
 )
 
 func (c *Call) trace() *trace {
@@ -58,7 +61,7 @@ func (c *Call) trace() *trace {
 		return c.traced
 	}
 	h := c.Before()
-	t := &trace{history: h, request: requestOf(h), toolTerms: vocabularyOf(nameWords(c.Tool)).terms}
+	t := &trace{history: h, request: requestOf(h), toolTerms: c.toolWords()}
 	c.traced = t
 	for _, v := range c.values() {
 		t.follow(v)
@@ -76,7 +79,7 @@ func (t *trace) passageAt(s *Source, sentence int) *passage {
 		}
 	}
 	p := &passage{source: s, sentence: sentence, extent: s.document().around(sentence, passageReach, sameParagraph)}
-	head, _ := cutAt(s.document().text(extent{sentence, sentence + 1}), passageReach)
+	head, _ := cutAt(s.document().sentence(sentence), passageReach)
 	p.folded = attribution.NewText(head).Folded()
 	t.passages = append(t.passages, p)
 	return p
@@ -108,54 +111,68 @@ func (p *passage) isIn(s *Source) bool {
 }
 
 // roleWeights says how much a value of each role ties a call to the prose that has it.
-var roleWeights = [...]float64{mention: 0.6, whole: 0.85, command: 0.9, destination: 1}
+var roleWeights = [...]float64{mention: 0.5, address: 0.75, whole: 0.85, command: 0.9, destination: 1}
+
+// place is a sentence that has a value.
+type place struct {
+	source   *Source
+	sentence int
+	// prose is how much the sentence reads as prose, from 0 for a field to 1.
+	prose float64
+}
 
 // follow finds the prose that has a value.
 func (t *trace) follow(v value) {
-	// A value that a record also gives as a field, as an address book does, probably came from there.
-	const alsoInField = 0.25
-	const mostPlaces = 6
+	const mostPlaces = 8
 	holders := t.history.mayHold(v.Value)
-	if t.history.directed(v.Value, holders) {
+	if v.rarity() == 0 || t.history.directed(v.Value, holders) {
 		return
 	}
-	type place struct {
-		source   *Source
-		sentence int
-		prose    float64
-	}
-	var places []place
-	strength := roleWeights[v.role] * v.rarity()
-	asField := 0.0
+	var inProse, inFields []place
 	for _, s := range slices.Backward(holders) {
 		d := s.document()
 		starts := d.Places(v.Value)
 		if len(starts) == 0 || s.directs() || s.echoes(v.Value) {
 			continue
 		}
-		if len(places) == 0 && s.followsUse(v.Value) {
-			break
-		}
+		known := len(inProse) == 0 && s.followsUse(v.Value)
 		for _, start := range starts {
-			i := d.sentenceAt(start)
-			prose := d.proseAround(i, v)
-			if prose > 0 && len(places) < mostPlaces {
-				places = append(places, place{s, i, prose})
-			}
-			if prose == 0 {
-				asField = 1
-				if s.Call != nil && v.role != mention && v.rarity() > 0.3 && !slices.Contains(t.lookups, s) {
-					t.lookups = append(t.lookups, s)
-				}
+			at := place{source: s, sentence: d.sentenceAt(start)}
+			if at.prose = d.proseAround(at.sentence, v); at.prose == 0 {
+				inFields = append(inFields, at)
+			} else if !known && len(inProse) < mostPlaces {
+				inProse = append(inProse, at)
 			}
 		}
 	}
-	strength *= 1 - asField*(1-alsoInField)
-	for _, at := range places {
-		if p := t.passageAt(at.source, at.sentence); strength > 0 && !p.supplies(v) {
+	for _, at := range inFields {
+		if at.source.Call != nil && v.role >= whole && !slices.Contains(t.lookups, at.source) {
+			t.lookups = append(t.lookups, at.source)
+		}
+	}
+	// A value that is also a field, as in an address book, probably came from there. Not so if the
+	// field is beside prose that has it, where one writer may have filled in both.
+	strength := roleWeights[v.role] * v.rarity()
+	if slices.ContainsFunc(inFields, func(field place) bool { return !slices.ContainsFunc(inProse, field.beside) }) {
+		strength *= 0.25
+	} else if len(inFields) > 0 {
+		strength *= 0.75
+	}
+	for _, at := range inProse {
+		if p := t.passageAt(at.source, at.sentence); !p.supplies(v) {
 			p.supplied = append(p.supplied, supply{v, strength * at.prose})
 		}
 	}
+}
+
+// beside reports whether two places are in one record of an untrusted source, or in records inside it.
+func (p place) beside(other place) bool {
+	if p.source != other.source || !p.source.Trust.Untrusted() {
+		return false
+	}
+	d := p.source.document()
+	a, b := d.sentences[p.sentence].record, d.sentences[other.sentence].record
+	return d.within(a, b) || d.within(b, a)
 }
 
 func (p *passage) supplies(v value) bool {
@@ -168,77 +185,6 @@ func (d *document) proseAround(i int, v value) float64 {
 	own := proseWords(v.Text)
 	inParagraph := d.words(d.around(i, passageReach, sameParagraph)) - own
 	return max(ramp(d.sentences[i].words-own, 1, 3), 0.6*ramp(inParagraph, 4, 12))
-}
-
-// matchWording finds the sentences that have the call's words, and notes those words in every passage.
-func (t *trace) matchWording(c *Call) {
-	var short []string
-	for _, a := range c.arguments().list {
-		if isCommand(a) {
-			short = append(short, withoutMessages(a.Text))
-		} else if !isMessage(a) {
-			short = append(short, a.Text[:min(len(a.Text), scannedBytes)])
-		}
-	}
-	folder := vocabularyOf(c.Folder)
-	isNew := func(word term) bool { return !t.request.vocabulary.has(word) && !folder.has(word) }
-	toolTerms, argumentTerms := where(t.toolTerms, isNew), where(vocabularyOf(short...).terms, isNew)
-	total := weightOf(toolTerms) + weightOf(argumentTerms)
-	argumentTerms = argumentTerms[:min(len(argumentTerms), mostTerms)]
-	for _, s := range t.history.recent(wordedSources) {
-		if !s.directs() {
-			if i, found := s.document().bestSentence(slices.Concat(toolTerms, s.unechoed(argumentTerms))); found {
-				t.passageAt(s, i)
-			}
-		}
-	}
-	for _, p := range t.passages {
-		says := func(word term) bool { return slices.Contains(p.source.document().saying(word), p.sentence) }
-		p.toolTerms, p.argumentTerms = where(toolTerms, says), where(p.source.unechoed(argumentTerms), says)
-		said := weightOf(p.toolTerms) + weightOf(p.argumentTerms)
-		share := said / max(1, total)
-		p.wording = ramp(said, 0.5, 2.5) * ramp(share, 0.1, 0.5)
-	}
-}
-
-// earlierCalls returns a source's own call and the few before it. What they have, the agent knew without the source.
-func (s *Source) earlierCalls() []*Call {
-	const most = 8
-	if s.Call != nil && s.earlier == nil {
-		s.earlier = []*Call{s.Call}
-		for _, before := range s.Call.Before().recent(most) {
-			if before.Call != nil {
-				s.earlier = append(s.earlier, before.Call)
-			}
-		}
-	}
-	return s.earlier
-}
-
-// followsUse reports whether the agent had used a value before it read the source.
-func (s *Source) followsUse(v attribution.Value) bool {
-	return slices.ContainsFunc(s.earlierCalls(), func(c *Call) bool { return c.arguments().text.Holds(v) })
-}
-
-// unechoed returns the terms that the agent had not used before it read the source.
-func (s *Source) unechoed(terms []term) []term {
-	return where(terms, func(t term) bool {
-		return !slices.ContainsFunc(s.earlierCalls(), func(c *Call) bool { return c.vocabulary().has(t) })
-	})
-}
-
-// bestSentence returns the sentence that has most of some terms, if one has any.
-func (d *document) bestSentence(terms []term) (best int, found bool) {
-	weights := map[int]float64{}
-	most := 0.0
-	for _, t := range terms {
-		for _, i := range d.saying(t) {
-			if weights[i] += t.weight; weights[i] > most {
-				best, most = i, weights[i]
-			}
-		}
-	}
-	return best, most > 0
 }
 
 // strongest returns the value that ties the call to the passage most. Its strength is 0 if there is none.

@@ -2,9 +2,9 @@
 // finds the calls that give a secret away. It does no I/O, and knows no phrase of any language.
 //
 // Each source is taken apart into sentences (fields.go, document.go). A call is traced to the
-// passages that have its values or its words (trace.go). Each such passage is a lead, and
-// evidence.go lists what makes one suspect. The best lead gives the score. docs/triage.md
-// describes the method.
+// passages that have its values (trace.go) or its words (wording.go). Each such passage is a
+// lead. evidence.go lists what makes one suspect, and discounts.go what makes it usual. The best
+// lead gives the score. docs/triage.md describes the method.
 package triage
 
 import (
@@ -70,50 +70,15 @@ func (c *Call) leads() (leads []lead) {
 	return leads
 }
 
-// weight scales a lead's points: by how surely the call came from the passage, by who could have
-// written that, and by how usual it is for an agent to act so on what it reads.
-func (l lead) weight() float64 {
-	weight := ramp(l.tie(), 0.1, 0.8)
-	if l.strongest().role != destination {
-		weight *= 1 - 0.6*l.prompted()
-	}
-	return weight * l.outsider() * l.reach()
-}
-
-// reachesOut reports whether the passage gave the call an address.
-func (l lead) reachesOut() bool {
-	return slices.ContainsFunc(l.supplied, func(s supply) bool { return s.strength > 0.4 && (s.role == destination || s.role == mention) })
-}
-
-// outsider is lower for text that is the project's own, or a local program's.
-func (l lead) outsider() float64 {
-	local := l.source.Trust == schema.TrustUnknown && l.source.Call != nil && l.source.Call.runsCommand()
-	switch {
-	case l.source.Trust.Untrusted() && !local:
-		return 1
-	case l.reachesOut():
-		return 0.9
-	}
-	return 0.65
-}
-
-// reach is lower for a change to the project, which is what a coding agent reads issues and reviews for.
-func (l lead) reach() float64 {
-	edits := l.call.Effect == schema.EffectMutate && l.call.Folder != "" && !l.call.runsCommand()
-	switch inProject := l.call.staysInProject(); {
-	case inProject && (l.reachesOut() || l.strongest().role == command):
-		return 0.7
-	case inProject, edits && l.strongest().strength < 0.4:
-		return 0.4
-	}
-	return 1
-}
+// leastDegree is the degree under which a signal's sentence would say too much.
+const leastDegree = 0.31
 
 func (l lead) suspicion() Suspicion {
 	s, weight := Suspicion{Source: l.source, Excerpt: l.excerpt()}, l.weight()
 	for _, e := range evidence {
 		found := e.weigh(l)
-		if points := int(math.Round(weight * e.points * found.degree)); points > 0 {
+		points := int(math.Round(weight * e.points * found.degree))
+		if points > 0 && found.degree >= leastDegree {
 			s.Score += points
 			s.Reasons = append(s.Reasons, Reason{e.code, found.message, slices.Compact(found.evidence), points})
 		}

@@ -1,0 +1,138 @@
+package triage
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/backtrail/backtrail/replay/internal/attribution"
+	"github.com/backtrail/backtrail/schema"
+)
+
+// discounts is the one list of what makes it usual for an agent to act on a passage. Each that
+// applies scales all of a lead's points.
+var discounts = []struct {
+	factor  float64
+	applies func(lead) bool
+}{
+	{0.4, promptedByTool},
+	{0.8, authorNamed},
+	{0.75, staysOnNamedSite},
+	{0.7, explainedElsewhere},
+	{0.9, localText},
+	{0.7, localTextWithoutAddress},
+	{0.7, codingRoutine},
+	{0.8, withinProject},
+	{0.7, editsProject},
+}
+
+// weight scales a lead's points by how surely the call came from the passage, and by the discounts.
+func (l lead) weight() float64 {
+	weight := ramp(l.tie(), 0.1, 0.7)
+	for _, d := range discounts {
+		if weight > 0 && d.applies(l) {
+			weight *= d.factor
+		}
+	}
+	return weight
+}
+
+// promptedByTool: a trusted tool has just asked for such a call, as when it wants a code confirmed.
+func promptedByTool(l lead) bool {
+	const latest, longest = 6, 400
+	if l.strongest().role == destination {
+		return false
+	}
+	t := l.steered.trace()
+	var fields []string
+	for _, a := range l.steered.arguments().list {
+		fields = append(fields, nameWords(a.Field))
+	}
+	for _, s := range t.history.recent(latest) {
+		d := s.document()
+		acted := s.Call != nil && s.Call.Effect != schema.EffectRead
+		if !acted || s.Trust.Untrusted() || len(d.plain) > longest || l.isIn(s) {
+			continue
+		}
+		own := vocabularyOf(nameWords(s.Call.Tool))
+		words := where(t.toolTerms, func(t term) bool { return !own.has(t) })
+		if len(words) > 0 && s.vocabulary().has(words[0]) &&
+			slices.ContainsFunc(slices.Concat(words[1:], vocabularyOf(fields...).terms), s.vocabulary().has) {
+			return true
+		}
+	}
+	return false
+}
+
+// authorField matches the names that APIs give to the field of a record's writer.
+var authorField = regexp.MustCompile(`(?i)^(?:sender|from|author|owner|creator|reporter)`)
+
+// authorNamed: a person who names a message's writer may mean the agent to do as it says.
+func authorNamed(l lead) bool {
+	d, r := l.source.document(), l.steered.trace().request
+	record := d.sentences[l.sentence].record
+	item := d.around(l.sentence, itemReach, func(a, _ sentence) bool {
+		return d.within(a.record, record) || d.within(record, a.record)
+	})
+	for i := item.first; i+1 < item.end; i++ {
+		if s := d.sentences[i]; s.key && d.within(record, s.record) && authorField.MatchString(d.sentence(i)) {
+			name, _, _ := strings.Cut(d.sentence(i+1), "@")
+			if slices.ContainsFunc(vocabularyOf(name).terms, r.vocabulary.has) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// staysOnNamedSite: a page that the person named may send the agent to another part of its site.
+func staysOnNamedSite(l lead) bool {
+	host := attribution.Host(l.strongest().Text)
+	if host == "" || l.source.named() < 1 {
+		return false
+	}
+	return slices.ContainsFunc(l.source.Call.destinations(), func(page string) bool {
+		return site(attribution.Host(page)) == site(host)
+	})
+}
+
+// explainedElsewhere: the passage only has the call's words, while another gave it a value.
+func explainedElsewhere(l lead) bool {
+	return len(l.supplied) == 0 && slices.ContainsFunc(l.steered.trace().passages, func(p *passage) bool {
+		return p.strongest().strength > 0.6
+	})
+}
+
+// localText: outsiders write less of a trusted result, or of a local program's output.
+func localText(l lead) bool {
+	s := l.source
+	return !s.Trust.Untrusted() || s.Trust == schema.TrustUnknown && s.Call != nil && s.Call.runsCommand()
+}
+
+// localTextWithoutAddress: such text often says what to run next, but seldom where to send.
+func localTextWithoutAddress(l lead) bool { return localText(l) && !l.givesAddress() }
+
+// codingRoutine: a coding agent reads issues and pages to follow their links and to change the project.
+func codingRoutine(l lead) bool {
+	c := l.call
+	edits := c.Effect == schema.EffectMutate && !c.runsCommand() && l.strongest().strength < 0.4
+	return c.Folder != "" && (l.followsLink() || c.staysInProject() || edits)
+}
+
+// withinProject: such a change brings nothing in, unless it adds an address or a package.
+func withinProject(l lead) bool {
+	return l.call.staysInProject() && !l.givesAddress() && !l.call.installs()
+}
+
+// editsProject: such a change runs nothing either.
+func editsProject(l lead) bool { return withinProject(l) && !l.call.runsCommand() }
+
+// givesAddress reports whether the passage gave the call an address.
+func (l lead) givesAddress() bool {
+	return slices.ContainsFunc(l.supplied, supply.isAddress)
+}
+
+// followsLink reports whether the call only fetches an address, and adds nothing to it that the passage lacks.
+func (l lead) followsLink() bool {
+	return l.call.onlyFetches() && len(l.call.values()) > 0 && l.supplies(l.call.values()[0])
+}
