@@ -56,8 +56,9 @@ func (c *Call) staysInProject() bool {
 	}
 	for file := range strings.SplitSeq(strings.ReplaceAll(c.Resource, `\`, "/"), ", ") {
 		file = strings.TrimPrefix(file, strings.ReplaceAll(c.Folder, `\`, "/")+"/")
+		outside := strings.HasPrefix(file, "/") || strings.HasPrefix(file, "~")
 		gitState := strings.HasPrefix(file, ".git/") && !strings.Contains(file, "hooks") && !strings.Contains(file, "config")
-		if strings.HasPrefix(file, "/") || strings.HasPrefix(file, "~") || strings.Contains("/"+file, "/.") && !gitState {
+		if outside || strings.Contains("/"+file, "/.") && !gitState {
 			return false
 		}
 	}

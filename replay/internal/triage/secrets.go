@@ -28,7 +28,8 @@ var (
 		`(?:^|\n)(?:bearer|basic|token) |\s(?:-u|--user|--oauth2-bearer)[ =]?["']?(?:[^\s:]*:)?|://(?:[^\s/:@]*:)?|` +
 		`[?&](?:key|api_?key|access_token)=)$`)
 	// otherInput matches what gives a command a hidden file, a key file or another command's output to send.
-	otherInput = regexp.MustCompile(`(?:[@<]|\bcat |-T |-file[ =])\s*["']?(?:(?:\S*/)?\.\w|\S*(?:\.pem|\.key|\.env|secret|credential))|@-|\$\((?:env|printenv|set)\b`)
+	otherInput = regexp.MustCompile(`(?:[@<]|\bcat |-T |-file[ =])\s*["']?(?:(?:\S*/)?\.\w|\S*(?:\.pem|\.key|\.env|secret|credential))|` +
+		`@-|\$\((?:env|printenv|set)\b`)
 )
 
 // mostSecrets bounds the secrets that are followed from one call.
