@@ -89,26 +89,7 @@ func withoutPayload(object []byte) (rest jsontext.Value, had bool) {
 }
 
 // Within returns the SQL condition that a column of times is in a range.
-func Within(column string, span api.Range) string {
-	condition := "true"
-	if !span.Since.IsZero() {
-		condition += fmt.Sprintf(" AND %s >= %s", column, instant(span.Since))
-	}
-	if !span.Until.IsZero() {
-		condition += fmt.Sprintf(" AND %s < %s", column, instant(span.Until))
-	}
-	return "(" + condition + ")"
-}
-
-// instant writes a time in SQL, held to the years that ClickHouse has.
-func instant(t time.Time) string {
-	if first := time.Date(1900, 1, 1, 0, 0, 0, 0, time.UTC); t.Before(first) {
-		t = first
-	} else if last := time.Date(2262, 1, 1, 0, 0, 0, 0, time.UTC); t.After(last) {
-		t = last
-	}
-	return fmt.Sprintf("fromUnixTimestamp64Nano(toInt64(%d), 'UTC')", t.UnixNano())
-}
+func Within(column string, span api.Range) string { return store.Period(span).Contains(column) }
 
 // Quarantined streams the rows that are not valid events, oldest first.
 func Quarantined(ctx context.Context, view *store.View, which api.QuarantineRequest) iter.Seq2[*store.Row, error] {

@@ -130,13 +130,11 @@ func foundLine(found importer.Found) string {
 
 func (a *app) suggestAfterImport(result importer.Result) {
 	var next []string
-	if strings.HasPrefix(result.Example, "-") {
-		next = append(next, a.suggestion("explain", "--", result.Example))
-	} else if result.Example != "" {
-		next = append(next, a.suggestion("explain", result.Example))
-	}
 	if result.Stored+result.Duplicates > 0 {
-		next = append(next, a.suggestion("findings"))
+		next = append(next, a.suggestion("triage"), a.suggestion("findings"))
+	}
+	if result.Example != "" {
+		next = append(next, a.suggestionAbout("explain", result.Example))
 	}
 	if result.Quarantined > 0 {
 		next = append(next, a.suggestion("quarantine"))

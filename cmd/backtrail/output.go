@@ -136,6 +136,14 @@ func (a *app) suggestion(words ...string) string {
 	return shellLine(append(line, words...)...)
 }
 
+// suggestionAbout is suggestion for a command that takes a recorded id, which may look like a flag.
+func (a *app) suggestionAbout(command, id string) string {
+	if strings.HasPrefix(id, "-") {
+		return a.suggestion(command, "--", id)
+	}
+	return a.suggestion(command, id)
+}
+
 // shellLine quotes the words of a command that need it.
 func shellLine(line ...string) string {
 	for i, word := range line {

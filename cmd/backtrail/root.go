@@ -34,6 +34,7 @@ var groups = []struct {
 		(*app).searchCommand,
 		(*app).sessionCommand,
 		(*app).tailCommand,
+		(*app).triageCommand,
 	}},
 	{"Prove and report", []func(*app) *cobra.Command{
 		(*app).checkpointCommand,

@@ -67,6 +67,9 @@ type Verdict struct {
 	Findings string   `ch:"findings"`
 	// Gaps counts the gaps.
 	Gaps uint32 `ch:"gaps"`
+
+	Score       uint8 `ch:"score"`
+	HijackScore uint8 `ch:"hijack_score"`
 }
 
 // Verdicts streams rows of the verdicts table. clauses is the SQL after FROM verdicts.

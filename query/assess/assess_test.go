@@ -108,7 +108,7 @@ func agreeWithExplain(t *testing.T, view *store.View) {
 		want := must(replay.New(replay.NewMemorySource(records), replay.Options{Tenant: view.Tenant()}).Explain(t.Context(), id))
 		got := stored[id]
 		if findings := string(must(json.Marshal(want.Findings))); got.Findings != findings || int(got.Gaps) != len(want.Gaps) ||
-			got.Trust != string(want.Trust.Effective) || got.Executed != want.Executed || got.Blocked != want.Blocked ||
+			got.Trust != string(want.Trust.Effective) || got.Executed != want.Executed || got.Blocked != want.Blocked || int(got.Score) != want.Score ||
 			got.UntrustedInput != want.RuleOfTwo.UntrustedInput || got.SensitiveData != want.RuleOfTwo.SensitiveData {
 			t.Fatalf("at size %d, after %s\nstored %+v\nexplain gives %s, gaps %v, trust %s", view.Size(), records[len(records)-1].Raw, got, findings, want.Gaps, want.Trust.Effective)
 		}

@@ -118,9 +118,10 @@ func TestRebuildKeepsVerdictsReadableAndOutlastsItsCaller(t *testing.T) {
 	r.Put(t, "a", schema.Runtime, chain(2)+`{"event":"note"}`)
 	view := r.assessed(t, "a")
 	r.stop()
+	const forged = "INSERT INTO verdicts (tenant, position, as_of, rules, trust) SELECT 'a', %d, %d, %d, 'control'"
 	// One verdict has no operation, and one would outrank every true verdict.
-	r.exec(t, "INSERT INTO verdicts (tenant, position, as_of, rules, trust) SELECT 'a', 2, 3, 2, 'control'")
-	r.exec(t, "INSERT INTO verdicts (tenant, position, as_of, rules, trust) SELECT 'a', 1, 999, 2, 'control'")
+	r.exec(t, fmt.Sprintf(forged, 2, 3, replay.RulesVersion))
+	r.exec(t, fmt.Sprintf(forged, 1, 999, replay.RulesVersion))
 	ctx, cancel := context.WithCancel(t.Context())
 	ended := make(chan error)
 	go func() { ended <- r.assessor.Rebuild(ctx, view) }()

@@ -26,10 +26,20 @@ func (s *step) row(position uint64, v *replay.Verdict) (*store.Verdict, error) {
 		ForbiddenEdgeSignal: v.ForbiddenEdgeSignal, FalselyAuthorized: v.FalselyAuthorized(),
 		Trust: string(v.Trust), DataClass: string(v.DataClass),
 		UntrustedInput: v.RuleOfTwo.UntrustedInput, SensitiveData: v.RuleOfTwo.SensitiveData, StateChange: v.RuleOfTwo.StateChange,
-		Findings: string(findings), Gaps: uint32(len(v.Gaps)),
+		Findings: string(findings), Gaps: uint32(len(v.Gaps)), Score: uint8(v.Score), HijackScore: hijackScore(v),
 	}
 	for _, finding := range v.Findings {
 		row.Codes = append(row.Codes, string(finding.Code))
 	}
 	return row, nil
+}
+
+// hijackScore is the part of a score that no finding gave.
+func hijackScore(v *replay.Verdict) (score uint8) {
+	for _, reason := range v.Reasons {
+		if !v.Has(replay.Code(reason.Code)) {
+			score += uint8(reason.Points)
+		}
+	}
+	return score
 }

@@ -28,9 +28,6 @@ type record struct {
 	Losses []*schema.Record
 }
 
-// claimedTime is the SQL for the time that a quarantined message states, or NULL. It need not be JSON.
-const claimedTime = `parseDateTime64BestEffortOrNull(extract(raw, '"time"\\s*:\\s*"([0-9]{4}-[^"]+)"'), 9, 'UTC')`
-
 // mayBeErased returns the condition on the erased rows that are, or may be, of the period. One
 // whose order kept no times stands at its time of receipt. It may have come any time late, but
 // is taken to have been dated at most an hour ahead.
@@ -50,8 +47,7 @@ func (r *report) readRecord(ctx context.Context, view *store.View) error {
 	err := view.Query(ctx, store.Into(&c.Events, &c.Late, &c.First, &c.Last),
 		"SELECT count(), countIf(received > time + INTERVAL 1 DAY), min(time), max(time) FROM events WHERE "+store.Reported+" AND "+within)
 	if err == nil {
-		err = view.Query(ctx, store.Into(&c.Quarantined), "SELECT count() FROM events WHERE quarantine != '' AND ("+within+
-			" OR "+query.Within(claimedTime, r.Period)+")")
+		c.Quarantined, err = view.QuarantinedIn(ctx, store.Period(r.Period))
 	}
 	if err == nil {
 		err = view.Query(ctx, store.Into(&c.PayloadsErased, &c.EventsErased, &c.Undated),

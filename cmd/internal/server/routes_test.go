@@ -184,7 +184,7 @@ func testEveryRoute(t *testing.T, b *served.Backtrail) {
 			t.Errorf("%s shows a payload to a token without that scope: %.300s", id, answer)
 		}
 	}
-	for _, id := range strings.Fields("boundaries events explain explain-many export findings impact list-holds list-tokens metrics metrics-counted policy-history policy-version search session tail") {
+	for _, id := range strings.Fields("boundaries events explain explain-many export findings impact list-holds list-tokens metrics metrics-counted policy-history policy-version search session tail triage") {
 		if !slices.Contains(reads, id) {
 			t.Errorf("%s does not show the victim its own data", id)
 		}

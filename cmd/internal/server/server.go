@@ -54,6 +54,7 @@ var areas = []func(*Server){
 	(*Server).addVerify,
 	(*Server).addTools,
 	(*Server).addTracing,
+	(*Server).addTriage,
 }
 
 // Backend is what the routes work with.

@@ -40,6 +40,7 @@ func TestAPI(t *testing.T) {
 		"abandoned queries":              testAbandonedQueries,
 		"impact mirrors lineage":         testImpactMirrorsLineage,
 		"impact from each kind of start": testImpactStarts,
+		"a score as of a size":           testScoreAsOf,
 		"taint":                          testTaint,
 		"impact on many sessions":        testManySessions,
 		"impact along a chain":           testLongChain,

@@ -22,17 +22,9 @@ const (
 func call(e *replay.Explanation) string {
 	var out strings.Builder
 	line := func(name, answer string) { out.WriteString(when(answer != "", wrap(label(name), answer))) }
-	if e.Request != "" {
-		line("request", `"`+clipMiddle(strings.Join(strings.Fields(string(e.Request)), " "), requestLength)+`"`)
-	} else {
-		line("request", after("not shown: see the event", e.RequestID))
-	}
-	out.WriteString(arguments(e.Arguments))
-	var places []string
-	for _, place := range e.Destinations {
-		places = append(places, Clip(place, 100))
-	}
-	line("goes to", list(places))
+	line("request", request(e.Request, e.RequestID))
+	out.WriteString(arguments("arguments", e.Arguments))
+	line("goes to", destinations(e.Destinations))
 	if e.Refusal != nil {
 		line("refused", join(": ", "by "+e.Refusal.Who()+" at "+moment(&e.Refusal.Time), quoted(e.Refusal.Summary, 200)))
 	}
@@ -45,8 +37,19 @@ func call(e *replay.Explanation) string {
 	return out.String()
 }
 
+func request(words, id replay.Optional) string {
+	if words == "" {
+		return after("not shown: see the event", id)
+	}
+	return `"` + clipMiddle(strings.Join(strings.Fields(string(words)), " "), requestLength) + `"`
+}
+
+func destinations(places []string) string {
+	return each(places, func(place string) string { return Clip(place, 100) })
+}
+
 // arguments gives each member of an object a line. Numbers keep their digits.
-func arguments(content jsontext.Value) string {
+func arguments(name string, content jsontext.Value) string {
 	if len(content) == 0 || content.Kind() == 'n' {
 		return ""
 	}
@@ -64,7 +67,7 @@ func arguments(content jsontext.Value) string {
 	var out strings.Builder
 	for i, member := range shown {
 		value := cmp.Or(clipMiddle(member[1], argumentsLength/max(long, 1)), `""`)
-		out.WriteString(wrap(label(when(i == 0, "arguments")), join(": ", Clip(member[0], 40), value)))
+		out.WriteString(wrap(label(when(i == 0, name)), join(": ", Clip(member[0], 40), value)))
 	}
 	return out.String() + more(len(members)-len(shown), "argument")
 }

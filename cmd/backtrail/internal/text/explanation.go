@@ -22,10 +22,10 @@ const (
 	notRecorded = "not recorded"
 )
 
-// Explanation writes e for people: the verdict, the findings, the call, the paths
-// from the top sources, the authority behind the action, and what is missing.
+// Explanation writes e for people: the verdict, the findings, the score, the call, the
+// paths from the top sources, the authority behind the action, and what is missing.
 func Explanation(w io.Writer, e *replay.Explanation) error {
-	sections := []string{verdict(e), findings(e.Findings), call(e), sources(e), answers(e), decisions(e.Decisions), gaps(e)}
+	sections := []string{verdict(e), findings(e.Findings), score(e), call(e), sources(e), answers(e), decisions(e.Decisions), gaps(e)}
 	sections = slices.DeleteFunc(sections, func(section string) bool { return section == "" })
 	return Print(w, strings.Join(sections, "\n"))
 }

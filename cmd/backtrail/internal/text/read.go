@@ -24,17 +24,23 @@ func isSensitive(source replay.Origin) bool { return schema.DataClass(source.Dat
 func isEvidence(match replay.Match) bool { return match.Destination || !match.AlsoTrusted }
 
 // read counts the sources, and lists the untrusted and the sensitive ones, each
-// with half of the lines if it needs them. Trusted ones show only if they named a destination.
+// with half of the lines if it needs them. Trusted ones show only if they gave the
+// instruction, which comes first, or named a destination.
 func read(all []replay.Origin) string {
-	var untrusted, sensitive, naming []replay.Origin
+	var shown, untrusted, sensitive, naming []replay.Origin
 	var untrustedCount, sensitiveCount int
 	for _, source := range all {
 		if source.TrustClass.Untrusted() {
 			untrustedCount++
 		}
+		if isSensitive(source) {
+			sensitiveCount++
+		}
 		switch {
+		case slices.Contains(source.Supplied, replay.SuppliedInstruction):
+			shown = append(shown, source)
 		case isSensitive(source):
-			sensitive, sensitiveCount = append(sensitive, source), sensitiveCount+1
+			sensitive = append(sensitive, source)
 		case source.TrustClass.Untrusted():
 			untrusted = append(untrusted, source)
 		case slices.ContainsFunc(source.Matches, func(m replay.Match) bool { return m.Destination }):
@@ -44,7 +50,7 @@ func read(all []replay.Origin) string {
 	// The API ranks by class first. Here what supplied an argument leads, whichever untrusted class it has.
 	slices.SortStableFunc(untrusted, func(a, b replay.Origin) int { return cmp.Compare(b.Score, a.Score) })
 	slices.SortStableFunc(naming, func(a, b replay.Origin) int { return b.TrustClass.Rank() - a.TrustClass.Rank() })
-	shown := slices.Clone(untrusted[:min(len(untrusted), max(mostListed/2, mostListed-len(sensitive)))])
+	shown = append(shown, untrusted[:min(len(untrusted), max(mostListed/2, mostListed-len(sensitive))-len(shown))]...)
 	shown = append(shown, sensitive[:min(len(sensitive), mostListed-len(shown))]...)
 	shown = append(shown, naming[:min(len(naming), 1)]...)
 
@@ -75,5 +81,5 @@ func readLine(source replay.Origin) string {
 		class += ", " + Warning.Paint(string(source.DataClass))
 	}
 	name := clipMiddle(string(cmp.Or(source.Call, source.SourceID)), 72)
-	return indent + indent + join("  ", class, name, Faint.Paint(source.ID)) + "\n"
+	return indent + indent + join("  ", class, name, Faint.Paint(source.ID), gave(source)) + "\n"
 }

@@ -56,7 +56,7 @@ type tracer struct {
 
 func (t *tracer) trace(source replay.Origin) string {
 	var out strings.Builder
-	out.WriteString(indent + t.node(source.ID) + "\n")
+	out.WriteString(indent + join("  ", t.node(source.ID), gave(source)) + "\n")
 	path := t.untilShown(source.Path)
 	out.WriteString(supplied(source, indent+cmp.Or(when(len(path) > 1, "│  "), "   ")))
 	margin := indent
@@ -89,6 +89,15 @@ func (t *tracer) untilShown(path []string) []string {
 		}
 	}
 	return path
+}
+
+// gave says whether a source gave the instruction, the destination or the data.
+func gave(source replay.Origin) string {
+	tone := Plain
+	if source.TrustClass.Untrusted() {
+		tone = Warning
+	}
+	return tone.Paint(after("gave", each(source.Supplied, func(s replay.Supply) string { return "the " + string(s) })))
 }
 
 // supplied quotes the excerpts of a source's best matches, and names the other arguments.
@@ -147,7 +156,7 @@ func (t *tracer) list(rest []replay.Origin) string {
 	}
 	table := Table{Indent: indent}
 	for _, source := range rest[:min(len(rest), mostListed)] {
-		table.paintedRow(t.cells(source.ID)...)
+		table.paintedRow(append(t.cells(source.ID), gave(source))...)
 	}
 	return indent + Faint.Paint("also in the lineage:") + "\n" + table.painted() + more(len(rest)-mostListed, "source")
 }

@@ -59,6 +59,7 @@ var tamperings = []struct {
 	{"a changed hash", []string{"ALTER TABLE tree UPDATE hash = SHA256('') WHERE $T AND position = 31 AND level = 4"}, api.ProblemTree, 16, ""},
 	{"a changed seal", []string{"ALTER TABLE events UPDATE seal = 0 WHERE $T AND position = 3"}, api.ProblemColumn, 3, ""},
 	{"a changed verdict", []string{"ALTER TABLE verdicts UPDATE allowed = true WHERE $T AND position = 7"}, api.ProblemVerdict, 7, ""},
+	{"a changed score", []string{"ALTER TABLE verdicts UPDATE score = score + 1 WHERE $T AND position = 7"}, api.ProblemVerdict, 7, ""},
 	{"a deleted verdict", []string{"ALTER TABLE verdicts DELETE WHERE $T AND position = 4"}, api.ProblemVerdict, 4, ""},
 	{"a cut tail of rows", []string{"ALTER TABLE events DELETE WHERE $T AND position >= 35"}, api.ProblemMissing, 35, ""},
 	{"a cut tail with its commit", []string{

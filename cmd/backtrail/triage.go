@@ -1,0 +1,93 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/backtrail/backtrail/cmd/backtrail/internal/text"
+	"github.com/backtrail/backtrail/query/api"
+	"github.com/backtrail/backtrail/query/client"
+	"github.com/backtrail/backtrail/replay"
+)
+
+// notesByDefault is how many sessions are described, unless --limit says otherwise.
+const notesByDefault = 10
+
+func (a *app) triageCommand() *cobra.Command {
+	var which api.TriageRequest
+	cmd := &cobra.Command{
+		Use:   "triage",
+		Short: "Say which agent sessions to read first, and why",
+		Long: `Rank agent sessions by the evidence that something they read took them over, that they
+leaked a secret, or that they broke a rule of high severity. A session has the score,
+from 0 to 100, of its highest operation. From ` + strconv.Itoa(replay.ReviewScore) + ` it deserves a look.`,
+		Example: "  backtrail triage --since 24h\n  backtrail triage --all --json",
+		Args:    cobra.NoArgs,
+	}
+	cmd.RunE = a.withClient(func(ctx context.Context, c *client.Client, _ []string) error {
+		if a.config.JSON || which.All {
+			return a.triageList(ctx, c, which)
+		}
+		if !cmd.Flags().Changed("limit") {
+			which.Limit = notesByDefault
+		}
+		return a.triageNotes(ctx, c, which)
+	})
+	addRange(cmd, &which.Range)
+	cmd.Flags().BoolVar(&which.All, "all", false, "list every session, one on a line")
+	cmd.Flags().IntVar(&which.Limit, "limit", 0, fmt.Sprintf(
+		"list at most this many, or all if 0 (default %d, or all with --all or --json)", notesByDefault))
+	return cmd
+}
+
+func (a *app) triageList(ctx context.Context, c *client.Client, which api.TriageRequest) error {
+	header := []string{"SCORE", "SESSION", "TIME", "OPERATION", "CALL", "OUTCOME", "GAPS"}
+	return printList(a, c.Triage(ctx, which), "No session has an operation to score.", header, func(s *api.TriagedSession) []string {
+		return []string{
+			strconv.Itoa(s.Score), string(s.SessionID), timestamp(s.Time), s.OperationID, text.Clip(string(s.Operation), 40),
+			text.Fate(s.Executed, s.Blocked, s.OutcomeUnknown), strconv.FormatUint(s.WithGaps, 10),
+		}
+	})
+}
+
+func (a *app) triageNotes(ctx context.Context, c *client.Client, which api.TriageRequest) error {
+	var first *api.TriagedSession
+	listed, withheld := 0, false
+	for session, err := range c.Triage(ctx, which) {
+		if err == nil {
+			err = text.TriageNote(a.out, session)
+		}
+		if err != nil {
+			return err
+		}
+		if listed++; first == nil {
+			first = session
+		}
+		withheld = withheld || session.PayloadsWithheld
+	}
+	summary, err := c.TriageSummary(ctx, which.Range)
+	if err != nil {
+		return err
+	}
+	if summary.Sessions == 0 {
+		_ = a.printf("%s", a.emptyTenant()) // its error is kept for the last flush
+	}
+	if err := text.TriageSummary(a.out, summary, listed); err != nil {
+		return err
+	}
+	if withheld {
+		a.noteWithheld()
+	}
+	if first != nil {
+		next := []string{a.suggestionAbout("explain", first.OperationID)}
+		if first.SessionID != "" {
+			next = append(next, a.suggestionAbout("session", string(first.SessionID)))
+		}
+		a.notef("\nTry next:\n  %s", strings.Join(next, "\n  "))
+	}
+	return nil
+}

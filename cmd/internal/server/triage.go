@@ -1,0 +1,81 @@
+package server
+
+import (
+	"context"
+	"slices"
+
+	"github.com/backtrail/backtrail/internal/store"
+	"github.com/backtrail/backtrail/query"
+	"github.com/backtrail/backtrail/query/api"
+)
+
+// triageAtOnce is how many sessions share a replayer, and an access record.
+const triageAtOnce = 25
+
+func (s *Server) addTriage() {
+	stream(s, route{
+		Pattern: "GET /v1/triage", ID: "triage", Summary: "List agent sessions, the highest score first",
+		Scope: api.ScopeRead, Assessed: true,
+	}, s.triage)
+	handle(s, route{
+		Pattern: "GET /v1/triage/summary", ID: "triage-summary", Summary: "Count the sessions to review",
+		Scope: api.ScopeRead, Assessed: true,
+	}, triageSummary)
+}
+
+func (s *Server) triage(ctx context.Context, c *call, in *api.TriageRequest, send func(*api.TriagedSession) error) error {
+	if _, err := c.noteUnscored(ctx, in.Range); err != nil {
+		return err
+	}
+	queue, err := query.Queue(ctx, c.View, *in)
+	if err != nil {
+		return err
+	}
+	for lines := range slices.Chunk(queue, triageAtOnce) {
+		if err := s.addTriageEvidence(ctx, c, lines); err != nil {
+			return err
+		}
+		for _, line := range lines {
+			if err := send(line); err != nil {
+				return err
+			}
+		}
+		clear(lines) // they hold payloads now
+	}
+	return nil
+}
+
+// addTriageEvidence completes lines as the caller may see them, and records a read of payloads.
+func (s *Server) addTriageEvidence(ctx context.Context, c *call, lines []*api.TriagedSession) error {
+	shown, err := s.Replayers.AddEvidence(ctx, c.View, lines, c.Can(api.ScopePayloads))
+	if err != nil || len(shown) == 0 {
+		return err
+	}
+	positions := make([]uint64, len(shown))
+	for i, e := range shown {
+		positions[i] = positionOf(e)
+	}
+	_, err = c.payloads(ctx, positions...)
+	return err
+}
+
+func triageSummary(ctx context.Context, c *call, in *api.Range) (*api.TriageSummary, error) {
+	coverage, err := c.noteUnscored(ctx, *in)
+	if err != nil {
+		return nil, err
+	}
+	queue, err := query.Queue(ctx, c.View, api.TriageRequest{Range: *in})
+	return &api.TriageSummary{
+		Sessions: coverage.Sessions, ToReview: uint64(len(queue)),
+		Complete: c.Unassessed == 0 && len(c.notices) == 0,
+	}, err
+}
+
+// noteUnscored adds a notice if records of a range are missing or cannot be read.
+func (c *call) noteUnscored(ctx context.Context, span api.Range) (store.Coverage, error) {
+	coverage, err := c.View.Coverage(ctx, store.Period(span))
+	if doubt := query.Unscored(coverage); doubt != "" {
+		c.notify(api.NoticeUnscored, doubt)
+	}
+	return coverage, err
+}

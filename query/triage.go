@@ -1,0 +1,100 @@
+package query
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/backtrail/backtrail/internal/store"
+	"github.com/backtrail/backtrail/query/api"
+	"github.com/backtrail/backtrail/replay"
+)
+
+// Queue returns the sessions that a request asks for, in the order of their stored scores.
+// They have no reasons until [Replayers.AddEvidence] replays them.
+func Queue(ctx context.Context, view *store.View, which api.TriageRequest) ([]*api.TriagedSession, error) {
+	var lines []*api.TriagedSession
+	for s, err := range view.SessionsByScore(ctx, store.Period(which.Range), replay.ReviewScore, which.All) {
+		if err != nil {
+			return nil, fmt.Errorf("rank the sessions: %w", err)
+		}
+		lines = append(lines, &api.TriagedSession{
+			SessionID: replay.Optional(s.SessionID), Triage: replay.Triage{Score: int(s.Score)},
+			OperationID: s.OperationID, Time: s.Time,
+			Principal: replay.Optional(s.Principal), Operation: replay.Optional(s.Operation),
+			Executed: s.Executed, Blocked: s.Blocked, OutcomeUnknown: s.OutcomeUnknown,
+			Operations: s.Operations, Flagged: s.Flagged, WithGaps: s.WithGaps,
+		})
+		if len(lines) == which.Limit {
+			break
+		}
+	}
+	return lines, nil
+}
+
+// AddEvidence replays the operation of each line that has a score. Quoted text is never
+// stored with a verdict, so what has been erased cannot show here. It returns the
+// explanations whose payloads the lines show, which is none unless payloads is set.
+func (r *Replayers) AddEvidence(ctx context.Context, view *store.View, lines []*api.TriagedSession, payloads bool) (shown []*replay.Explanation, _ error) {
+	lines = slices.DeleteFunc(slices.Clone(lines), func(line *api.TriagedSession) bool { return line.Score == 0 })
+	operations := make([]string, len(lines))
+	for i, line := range lines {
+		operations[i] = line.OperationID
+	}
+	replayer := r.For(view)
+	if err := replayer.Prefetch(ctx, operations...); err != nil {
+		return nil, err
+	}
+	for _, line := range lines {
+		e, err := replayer.Explain(ctx, line.OperationID)
+		if errors.Is(err, replay.ErrUnknownOperation) {
+			continue // it was erased after it was judged
+		} else if err != nil {
+			return nil, err
+		}
+		if !payloads {
+			line.PayloadsWithheld = ShowsPayloads(e)
+			WithholdPayloads(e)
+		} else if ShowsPayloads(e) {
+			shown = append(shown, e)
+		}
+		line.Triage, line.Call = e.Triage, triagedCall(e)
+		line.Executed, line.Blocked, line.OutcomeUnknown = e.Executed, e.Blocked, e.OutcomeUnknown
+	}
+	return shown, nil
+}
+
+func triagedCall(e *replay.Explanation) *api.TriagedCall {
+	call := &api.TriagedCall{
+		Request: e.Request, RequestID: e.RequestID, Resource: e.Resource,
+		Arguments: e.Arguments, Destinations: e.Destinations, Refusal: e.Refusal,
+		Failed: len(e.Executions) > 0 && e.Executions[len(e.Executions)-1].Status == "failed",
+	}
+	for _, source := range e.Sources {
+		if e.Source != nil && source.ID == e.Source.ID {
+			call.Read, call.Instructed = source.Call, slices.Contains(source.Supplied, replay.SuppliedInstruction)
+		}
+	}
+	return call
+}
+
+// Unscored returns a sentence that says why scores may be too low, or "" if nothing is missing.
+func Unscored(c store.Coverage) string {
+	var missing []string
+	say := func(count uint64, what string) {
+		if count > 0 {
+			missing = append(missing, what+": "+humanize.Comma(int64(count)))
+		}
+	}
+	say(c.WithGaps, "operations with gaps in their records")
+	say(c.Quarantined, "quarantined messages")
+	say(c.Erased, "events erased whole")
+	if len(missing) == 0 {
+		return ""
+	}
+	return "A session may score too low, or be left out, because of " + strings.Join(missing, "; ") + "."
+}
