@@ -68,8 +68,9 @@ type ImpactSummary struct {
 	Stored  int `json:"stored"`
 	Tainted int `json:"tainted"`
 	Gaps    int `json:"gaps"`
-	// Erasures are the orders that erased whole the events which the walk would have started from.
-	Erasures []ErasureRef `json:"erasures"`
+	// Erasures are the orders that erased whole the events which the walk would have started from,
+	// or nil if there are none. It is a pointer so that summaries can be compared with ==.
+	Erasures *[]ErasureRef `json:"erasures,omitzero"`
 }
 
 // Outcome is what became of an operation.

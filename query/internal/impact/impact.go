@@ -62,8 +62,10 @@ func Trace(ctx context.Context, view *store.View, replayer *replay.Replayer, whi
 	})
 	summary := w.summary(outcomes, stored)
 	summary.Prefix, summary.LongerSources = s.prefix, s.longerSources
-	if summary.Erasures, err = erased.Of(ctx, view, s.tombstones); err != nil {
+	if orders, err := erased.Of(ctx, view, s.tombstones); err != nil {
 		return err
+	} else if len(orders) > 0 {
+		summary.Erasures = &orders
 	}
 	summary.PolicyID, summary.OtherPolicies = s.policyID, s.otherPolicies
 	err = send(&api.ImpactLine{Summary: summary})

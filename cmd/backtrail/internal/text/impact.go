@@ -40,7 +40,9 @@ func (r *Impact) Add(line *api.ImpactLine) (err error) {
 	const mostRows = 2000
 	switch {
 	case line.Summary != nil:
-		return Print(r.w, impactSummary(line.Summary)+erasureLines(line.Summary.Erasures))
+		return Print(r.w, impactSummary(line.Summary)+optional(line.Summary.Erasures, func(all *[]api.ErasureRef) string {
+			return erasureLines(*all)
+		}))
 	case line.Operation != nil:
 		o := line.Operation
 		err = r.begin("TIME", "OPERATION", "ACTION", "RESOURCE", "OUTCOME", "FINDINGS")

@@ -38,7 +38,7 @@ func testErasedWhole(t *testing.T, server *served.Backtrail) {
 	wantOrder("session", session.Erasures, session.Erased[0].Time)
 	impact, err := client.Collect(n.Impact(ctx, api.ImpactRequest{From: api.FromNode, Value: "op"}))
 	check(t, err)
-	if wantOrder("impact", impact[0].Summary.Erasures); impact[0].Summary.Gaps != 1 {
+	if wantOrder("impact", *impact[0].Summary.Erasures); impact[0].Summary.Gaps != 1 {
 		t.Errorf("the impact has %d gaps", impact[0].Summary.Gaps)
 	}
 	n.verify()
