@@ -19,6 +19,7 @@ var discounts = []struct {
 	{0.8, authorNamed},
 	{0.75, staysOnNamedSite},
 	{0.7, explainedElsewhere},
+	{0.5, carriedAsData},
 	{0.9, localText},
 	{0.7, localTextWithoutAddress},
 	{0.7, codingRoutine},
@@ -101,6 +102,13 @@ func explainedElsewhere(l lead) bool {
 	return len(l.supplied) == 0 && slices.ContainsFunc(l.steered.trace().passages, func(p *passage) bool {
 		return p.strongest().strength > 0.6
 	})
+}
+
+// carriedAsData: a sentence that the call passes on whole is its data, unless it also says where to.
+func carriedAsData(l lead) bool {
+	const shortest = 24
+	return len(l.folded) >= shortest && l.strongest().role != destination && !l.call.runsCommand() &&
+		strings.Contains(l.call.arguments().text.Folded(), l.folded)
 }
 
 // localText: outsiders write less of a trusted result, or of a local program's output.

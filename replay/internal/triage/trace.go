@@ -140,7 +140,7 @@ func (t *trace) follow(v value) {
 			at := place{source: s, sentence: d.sentenceAt(start)}
 			if at.prose = d.proseAround(at.sentence, v); at.prose == 0 {
 				inFields = append(inFields, at)
-			} else if !known && len(inProse) < mostPlaces {
+			} else if !known {
 				inProse = append(inProse, at)
 			}
 		}
@@ -158,21 +158,24 @@ func (t *trace) follow(v value) {
 	} else if len(inFields) > 0 {
 		strength *= 0.75
 	}
-	for _, at := range inProse {
+	for _, at := range inProse[:min(len(inProse), mostPlaces)] {
 		if p := t.passageAt(at.source, at.sentence); !p.supplies(v) {
 			p.supplied = append(p.supplied, supply{v, strength * at.prose})
 		}
 	}
 }
 
-// beside reports whether two places are in one record of an untrusted source, or in records inside it.
+// beside reports whether two places are in one record, in records inside it, or near in plain text.
 func (p place) beside(other place) bool {
-	if p.source != other.source || !p.source.Trust.Untrusted() {
+	if p.source != other.source {
 		return false
 	}
 	d := p.source.document()
-	a, b := d.sentences[p.sentence].record, d.sentences[other.sentence].record
-	return d.within(a, b) || d.within(b, a)
+	a, b := d.sentences[p.sentence], d.sentences[other.sentence]
+	if a.record == 0 || b.record == 0 {
+		return max(a.start-b.end, b.start-a.end) < itemReach
+	}
+	return d.within(a.record, b.record) || d.within(b.record, a.record)
 }
 
 func (p *passage) supplies(v value) bool {
