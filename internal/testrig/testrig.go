@@ -98,9 +98,18 @@ func startEngine(dir string) (*engine.Engine, error) {
 	return engine.Start(context.Background(), engine.Options{Dir: dir, Library: os.Getenv("BACKTRAIL_ENGINE_LIBRARY")})
 }
 
+// NeedsEngine skips a test under -short. The functions here that start ClickHouse call it.
+func NeedsEngine(t testing.TB) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("needs ClickHouse")
+	}
+}
+
 // requireMain keeps a test binary from running its tests again as the child.
 func requireMain(t testing.TB) {
 	t.Helper()
+	NeedsEngine(t)
 	if !common.allowed {
 		t.Fatal("this package needs: func TestMain(m *testing.M) { testrig.Main(m) }")
 	}

@@ -128,6 +128,7 @@ func TestChildLeavesStoppingToItsParent(t *testing.T) {
 }
 
 func TestStartFollowsAKilledParent(t *testing.T) {
+	testrig.NeedsEngine(t)
 	dir := t.TempDir()
 	parent := exec.CommandContext(t.Context(), os.Args[0], "parent", dir)
 	parent.Stderr = os.Stderr

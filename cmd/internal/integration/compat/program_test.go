@@ -24,6 +24,7 @@ type release struct{ dir, url string }
 
 // unpackRelease returns a copy that no server has opened yet.
 func unpackRelease(t *testing.T) *release {
+	testrig.NeedsEngine(t)
 	r := &release{dir: t.TempDir()}
 	build(t, filepath.Join(r.dir, "backtrail"))
 	mustRun(t, exec.Command("tar", "-xzf", "testdata/release.tar.gz", "--no-same-owner", "-C", r.dir))
