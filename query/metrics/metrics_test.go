@@ -47,6 +47,7 @@ var first = map[string]worked{
 	"shadow_decisions": {"1; SECURITY_STATE_UNKNOWN 1", "op-1"},
 	"findings": {"6 gaps 1; tenant_boundary,high 2; executed_after_deny,high 1; forged_authority,high 1; invalid_grant,high 1; ungated_action,high 1",
 		"op-10 op-8 op-7 op-6 op-4 op-3"},
+	"reviewed_findings": {"1 gaps 1; incident,high 1", "op-10"},
 	// The range ends at minute 180. The runtime was last heard at 50, and the gate at 156.
 	"producer_silence":   {"7800; test,runtime 7800; test,control 1440", "op-13 op-4"},
 	"approval_fatigue":   {"1/3 1.5/h 90s; wen 1/2 2/h 60s; noor 0/1 1/h 300s", "op-12"},
@@ -79,6 +80,9 @@ func TestMetrics(t *testing.T) {
 		server.Put(t, "default", schema.Runtime, runtime())
 	}
 	put()
+	_, err := c.Review(t.Context(), api.ReviewRequest{Target: "op-10", As: schema.Incident})
+	check(t, err)
+	check(t, c.Settle(t.Context()))
 	t.Run("the worked history", func(t *testing.T) { checkAll(t, c, first) })
 	t.Run("splits, filters and intervals", func(t *testing.T) { checkSplits(t, c) })
 	t.Run("mistakes", func(t *testing.T) { checkMistakes(t, c) })
@@ -156,6 +160,7 @@ func checkSplits(t *testing.T, c *client.Client) {
 		{"operations", "exposure", "trust=external_data", 0, "2; untrusted 1; untrusted+change 1"},
 		{"operations", "", "principal=') OR (1 principal=a,b?", 0, "0"},
 		{"findings", "code", "severity=high outcome=executed", 0, "4 gaps 1; executed_after_deny 1; invalid_grant 1; tenant_boundary 1; ungated_action 1"},
+		{"findings", "review", "", 0, "6 gaps 1; unreviewed 5; incident 1"},
 		{"findings", "principal", "code=stale_policy", 0, "0 gaps 1"},
 		{"mean_credential_lifetime", "principal", "", 0, "900/2 endless 1; ana 600/1; bo 300/1 endless 1"},
 		{"approval_fatigue", "capability", "", 0, "1/3 1.5/h 90s; do.mutate 1/3 1.5/h 90s"},
