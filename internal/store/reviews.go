@@ -8,6 +8,9 @@ import (
 	"github.com/backtrail/backtrail/schema"
 )
 
+// Routine is [Reported] less reviews and tools files, whose producers are people and may well fall silent.
+const Routine = "(" + Reported + " AND event NOT IN ('" + string(schema.TypeReview) + "', '" + string(schema.TypeTools) + "'))"
+
 // Unreviewed is the value of [FindingReview] for a finding that no review covers.
 const Unreviewed = "unreviewed"
 

@@ -80,7 +80,7 @@ var (
 	})}
 	events = &source{from: "events", where: store.Reported, time: "time", dimensions: with(sender, map[string]string{"event": "event", "role": "role"})}
 	// reports never count later than they came, so that a clock that runs ahead hides no silence.
-	reports = &source{from: "events", where: store.Reported, time: "least(time, received)", dimensions: map[string]string{
+	reports = &source{from: "events", where: store.Routine, time: "least(time, received)", dimensions: map[string]string{
 		"producer": "producer", "role": "role", "event": "event",
 	}}
 	refusals = &source{from: "events", where: "quarantine != ''", time: "received", dimensions: map[string]string{"producer": "producer", "role": "role"}}
