@@ -1,10 +1,3 @@
-// Package ingest is the write path: it seals the stream's messages into the
-// ledger. It is part of the server; producers use package publish.
-//
-// Leaves are a pure function of the stream and the permanent secret. The same
-// messages give the same positions and hashes, however they are cut into
-// batches and whoever ingests them. So any write can be repeated, and a second
-// ingester that thinks it is alone does no harm.
 package ingest
 
 import (

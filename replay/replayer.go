@@ -1,16 +1,3 @@
-// Package replay explains and judges past operations. It does no I/O: a
-// [Source] feeds it records, and its answers are a pure function of them.
-//
-// A replay has three layers, each built on the one before:
-//
-//   - The graph (node.go, graph.go, inheritance.go) links provenance nodes and
-//     works out, once for each, what it inherits from its ancestors.
-//   - An operation (operation.go, gate.go, approval.go, verification.go,
-//     authority.go) finds the decisions that govern each execution, and which
-//     approvals, verifications and promotions are valid.
-//   - The rules (rules.go lists them) report what was wrong.
-//
-// [Replayer.Verdict] stops there. [Replayer.Explain] goes on to describe it all.
 package replay
 
 import (

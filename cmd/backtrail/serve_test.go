@@ -104,7 +104,7 @@ func TestServeRestartsClickHouseDrainsAndLeavesNoChild(t *testing.T) {
 	f.run("ls data/checkpoints/default", 0, "2001.checkpoint")
 }
 
-// TestBackupAndRestore follows docs/backup.md.
+// TestBackupAndRestore follows docs/recovery.md.
 func TestBackupAndRestore(t *testing.T) {
 	t.Parallel()
 	f := newFolder(t)

@@ -1,5 +1,3 @@
-// Datasource is the backend of Backtrail's Grafana data source. Grafana starts
-// it, and it answers queries from Backtrail's HTTP API.
 package main
 
 import (

@@ -72,7 +72,12 @@ func stage(dir, version string) error {
 		os.WriteFile(filepath.Join(dir, "NOTICE"), []byte(notice), 0o644),
 		os.Mkdir(filepath.Join(dir, "completions"), 0o755),
 	}
-	for _, kept := range []string{"README.md", "docs", "deploy/clickhouse", "deploy/nats", "deploy/systemd", "schema/events.schema.json", "ingest/publish/example_test.go"} {
+	linked, err := linkedFiles()
+	failures = append(failures, err)
+	for _, kept := range append([]string{"README.md", "docs", "deploy/clickhouse", "deploy/nats", "deploy/systemd"}, linked...) {
+		if _, err := os.Stat(filepath.Join(dir, kept)); err == nil {
+			continue // it came with its folder, or was linked before
+		}
 		path, err := filepath.Abs(kept)
 		failures = append(failures, err, os.MkdirAll(filepath.Dir(filepath.Join(dir, kept)), 0o755), os.Symlink(path, filepath.Join(dir, kept)))
 	}
@@ -81,6 +86,24 @@ func stage(dir, version string) error {
 		failures = append(failures, err, os.WriteFile(filepath.Join(dir, "completions", "backtrail."+shell), script, 0o644))
 	}
 	return errors.Join(failures...)
+}
+
+// linkedFiles returns the files that the manual links to, such as the specifications
+// of the stored formats, so that its links also resolve in the archive.
+func linkedFiles() ([]string, error) {
+	link := regexp.MustCompile(`\]\(([^):#]+)[#)]`)
+	pages, _ := filepath.Glob("docs/*.md")
+	var files []string
+	for _, page := range append(pages, "README.md") {
+		content, err := os.ReadFile(page)
+		if err != nil {
+			return nil, err
+		}
+		for _, match := range link.FindAllSubmatch(content, -1) {
+			files = append(files, filepath.Join(filepath.Dir(page), string(match[1])))
+		}
+	}
+	return files, nil
 }
 
 func run(program string, args ...string) ([]byte, error) {

@@ -1,9 +1,3 @@
-// Package files reads events from files as people have them.
-//
-// A file may be gzipped, in UTF-8, or in UTF-16 or UTF-32 with a byte-order mark. It holds
-// JSON objects: one a line, in an array, pretty-printed or run together. Each
-// object is an event, a line of a coding agent's log, an agent transcript, a
-// gate's decision or an OTLP request. Files are streamed, and a broken object never costs its neighbours.
 package files
 
 import (

@@ -18,30 +18,41 @@ import (
 type Mapping struct {
 	// PolicyID is the policy that the decisions cite, "default" if empty.
 	PolicyID string `key:"policy_id"`
-	// Bundle names the bundle whose revision is the policy version, for an OPA
-	// that loads several.
+	// Bundle names the bundle whose revision is the policy version, for an OPA that loads several.
 	Bundle string `key:"bundle"`
 
 	// Verdict is true, false or a decision's name. It is within result.
 	Verdict []string `key:"verdict"`
-	// Denials is for a policy that only objects: a place within result that
-	// allows when it is false or empty. Verdict is not read if this is set.
+	// Denials is for a policy that only objects: a place within result, such as result.deny, that
+	// allows when it is false or empty. The verdict is not read if this is set.
 	Denials []string `key:"denials"`
 
-	// OperationID falls back to OPA's decision id.
-	OperationID    []string `key:"operation_id"`
-	SessionID      []string `key:"session_id"`
-	TraceID        []string `key:"trace_id"`
-	Principal      []string `key:"principal"`
-	OnBehalfOf     []string `key:"on_behalf_of"`
-	Capability     []string `key:"capability"`
-	Resource       []string `key:"resource"`
+	// OperationID joins the decision to its action. It falls back to OPA's decision id.
+	OperationID []string `key:"operation_id"`
+	// SessionID is the agent session.
+	SessionID []string `key:"session_id"`
+	// TraceID is the trace. The log event's own trace_id comes first.
+	TraceID []string `key:"trace_id"`
+	// Principal is who acted.
+	Principal []string `key:"principal"`
+	// OnBehalfOf is the person for whom the principal acted.
+	OnBehalfOf []string `key:"on_behalf_of"`
+	// Capability is what the gate was asked to allow.
+	Capability []string `key:"capability"`
+	// Resource is what it would act on.
+	Resource []string `key:"resource"`
+	// ResourceTenant is the tenant that owns the resource.
 	ResourceTenant []string `key:"resource_tenant"`
-	Reason         []string `key:"reason"`
-	Grant          []string `key:"grant"`
-	IntentID       []string `key:"intent_id"`
-	IntentVersion  []string `key:"intent_version"`
-	DerivedFrom    []string `key:"derived_from"`
+	// Reason is why the gate answered so. A list is joined.
+	Reason []string `key:"reason"`
+	// Grant is the id of the grant that was presented.
+	Grant []string `key:"grant"`
+	// IntentID is the intent that the operation serves.
+	IntentID []string `key:"intent_id"`
+	// IntentVersion is the version of that intent.
+	IntentVersion []string `key:"intent_version"`
+	// DerivedFrom is a list of the ids of the nodes that the gate saw.
+	DerivedFrom []string `key:"derived_from"`
 }
 
 // setting is one list of a Mapping.
@@ -73,12 +84,15 @@ func (m *Mapping) settings() []setting {
 	}
 }
 
-var defaults = func() (m Mapping) {
+var defaults = DefaultMapping()
+
+// DefaultMapping returns the places that the zero Mapping reads.
+func DefaultMapping() (m Mapping) {
 	for _, s := range m.settings() {
 		*s.places = strings.Fields(s.defaults)
 	}
 	return m
-}()
+}
 
 func (m Mapping) withDefaults() Mapping {
 	fallback := defaults.settings()

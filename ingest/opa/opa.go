@@ -1,9 +1,3 @@
-// Package opa converts the decision logs of Open Policy Agent, as uploaded or
-// as written to its console, to security_decision events. It does no I/O.
-//
-// Conversion is a pure function of one log event and the [Mapping]. A decision
-// that is uploaded again, or is also read from the console, gives the same
-// bytes and is stored once.
 package opa
 
 import (

@@ -1,22 +1,3 @@
-// Package otlp converts OpenTelemetry traces of agents, in the GenAI
-// conventions or the others that vocabulary.go lists, to events. It does no I/O.
-//
-// Spans arrive in any order and more than once, so conversion is a pure
-// function of one span and its resource. An event's id holds either its span's
-// id or a digest of the event, so a repeat gives the same bytes and two
-// different events never share an id. Spans are linked during replay:
-//
-//   - A model's turn derives from its own input messages.
-//   - For each tool call that it asks for, a turn writes a memory node, named by
-//     the trace and the call. A tool span reads a memory node of the same name,
-//     which replay derives from the latest earlier one, or reports as a gap.
-//   - Turns, agents' tasks, tool results and retrieved documents list the
-//     trace's context, "<trace>/context", in "joins", and every action has that
-//     context as a parent. It stands for all that joined it by then, because a
-//     prompt may hold any of it without saying so.
-//   - A span that links to another trace brings that trace's context into its own.
-//   - The spans of one call to an MCP tool are one operation. Only there does a
-//     span's conversion look at the others of its request: see mcp.go.
 package otlp
 
 import (
@@ -35,13 +16,19 @@ import (
 // span or its resource has is used. A list that is set replaces the default
 // one, and the zero Mapping knows the conventions' names.
 type Mapping struct {
-	// OperationID falls back to "<trace id>/<span id>".
+	// OperationID joins the action to its decisions, and is read from the span only. It falls back
+	// to "<trace id>/<span id>".
 	OperationID []string `key:"operation_id"`
-	// SessionID falls back to the trace id.
-	SessionID  []string `key:"session_id"`
-	Principal  []string `key:"principal"`
+	// SessionID is the agent session. It falls back to the trace id.
+	SessionID []string `key:"session_id"`
+	// Principal is who acted.
+	Principal []string `key:"principal"`
+	// OnBehalfOf is the person for whom the principal acted.
 	OnBehalfOf []string `key:"on_behalf_of"`
 }
+
+// DefaultMapping returns the attributes that the zero Mapping reads.
+func DefaultMapping() Mapping { return Mapping{}.withDefaults() }
 
 func (m Mapping) withDefaults() Mapping {
 	fill := func(keys *[]string, defaults ...string) {

@@ -1,8 +1,3 @@
-// Package policyfile turns Cedar and Rego files, and OPA bundles, into the event
-// that publishes them. It does not compile them.
-//
-// The result depends neither on the files' encoding and line endings, nor on
-// where they are kept. docs/policy-engines.md lists the files that are read.
 package policyfile
 
 import (

@@ -1,17 +1,3 @@
-// Package publish is the Go client with which gates and agent runtimes send
-// events to Backtrail.
-//
-// A [Publisher] queues events in memory and sends them in order, as JSON Lines,
-// one message at a time. A lone event leaves at once, and those that arrive
-// while a message awaits its acknowledgement share the next one. Events that
-// were not acknowledged are sent again with the same ids and bytes, so the
-// store counts them once.
-//
-// An event is safe only after [Publisher.Flush], [Publisher.PublishAndWait] or
-// [Publisher.Close] has returned nil. A crash of the producer loses the queue.
-//
-// The credentials need two permissions: to publish on the channel's subject,
-// and to subscribe to _INBOX.<tenant>.<role>.<producer>.>.
 package publish
 
 import (

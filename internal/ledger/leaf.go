@@ -1,27 +1,3 @@
-// Package ledger computes the hashes that make a tenant's events tamper
-// evident. It does no I/O.
-//
-// Each tenant has one RFC 6962 Merkle tree. The data of a leaf, version 1, is
-//
-//	0x01
-//	text(tenant) text(role) text(producer) text(assigned id)
-//	int64(time of receipt, in nanoseconds since 1970)
-//	envelope digest, 32 bytes
-//	payload digest, 32 bytes
-//
-// where integers are big-endian and text(s) is uint32(len(s)) followed by s.
-//
-// The payload is the values of the event's top-level "content" and "input"
-// members that are not null. The envelope is the received bytes with each of
-// those values replaced by null. Bytes that are not one JSON object are all
-// envelope. The digests are
-//
-//	SHA-256(envelope salt, envelope)
-//	SHA-256(payload salt, then for each value: uint32(its offset in the received bytes) text(value))
-//
-// and the second is 32 zero bytes if there is no payload. The salts are 16
-// bytes each, so a digest says nothing about erased bytes to anyone who lacks
-// its salt.
 package ledger
 
 import (

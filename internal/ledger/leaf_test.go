@@ -10,7 +10,7 @@ import (
 	"github.com/backtrail/backtrail/schema"
 )
 
-// TestTheLeafIsAsTheManualSays spells out the bytes of docs/ledger.md, with none of the package's code.
+// TestTheLeafIsAsTheManualSays spells out the bytes that doc.go specifies, with none of the package's code.
 func TestTheLeafIsAsTheManualSays(t *testing.T) {
 	key := bytes.Repeat([]byte{7}, 32)
 	mac := hmac.New(sha256.New, key)

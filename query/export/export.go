@@ -1,7 +1,3 @@
-// Package export streams a tenant's ledger, or a part of it, in one of several formats.
-//
-// Whatever the format, every event is hashed and checked against a signed
-// checkpoint, so an export of a damaged store fails instead of spreading the damage.
 package export
 
 import (

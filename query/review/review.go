@@ -1,8 +1,3 @@
-// Package review says which reviews and accepted patterns are in force.
-//
-// A review of a session or an operation covers the findings that its author could
-// see, which its event lists. One that is raised later, by a new event, rule or
-// tools file, is not covered. A pattern covers whatever it matches until it expires.
 package review
 
 import (

@@ -1,8 +1,3 @@
-// Package cedar runs recorded decisions again under a Cedar policy.
-//
-// The policy's schema, if it has one, says how to read entities and context. It
-// does not validate them: the question is what the policy answers, not whether
-// the gate should have asked.
 package cedar
 
 import (

@@ -1,8 +1,3 @@
-// Package rego runs recorded decisions again under a Rego policy.
-//
-// A stored policy is other people's code. It reaches neither the network nor
-// the host, sees the decision's time as the present, and is stopped when it
-// takes too many steps. docs/policy-engines.md has the details.
 package rego
 
 import (

@@ -1,8 +1,3 @@
-// Package web is the pages for a browser.
-//
-// The pages are one more client of the HTTP API, which they call with the
-// visitor's own token. So they can show nothing that the API would refuse, and
-// their reads are limited and recorded like any other. They have no script.
 package web
 
 import (

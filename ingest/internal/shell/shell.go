@@ -1,10 +1,3 @@
-// Package shell says what a shell command does without running it: its effect,
-// where it sends, what it carries, and where its output comes from.
-//
-// The command is parsed, and every branch counts as taken. What each program
-// does comes from a [Table]. Data is followed through pipes, substitutions,
-// variables and the files that the same command writes. Whatever is not
-// understood makes the summary unknown, and the rest is still reported.
 package shell
 
 import (

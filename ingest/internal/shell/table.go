@@ -23,7 +23,7 @@ const maxTableCommands = 20_000
 //go:embed commands/*.yaml
 var builtinFiles embed.FS
 
-// Table says what programs do. docs/tools.md describes its form. It is safe for concurrent use.
+// Table says what programs do. The package comment describes its form. It is safe for concurrent use.
 type Table struct {
 	root node
 	size int

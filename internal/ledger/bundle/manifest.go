@@ -1,5 +1,3 @@
-// Package bundle writes, verifies and reads the export that an auditor can check
-// offline. It needs no server. docs/bundle.md specifies the format.
 package bundle
 
 import (

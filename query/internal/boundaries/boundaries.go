@@ -1,5 +1,3 @@
-// Package boundaries sums up recorded lineage by component: where untrusted
-// content crosses into something trusted, and what checks it there.
 package boundaries
 
 import (

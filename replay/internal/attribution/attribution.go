@@ -1,9 +1,3 @@
-// Package attribution finds which source supplied which argument of an action.
-//
-// Arguments and sources are folded to their lower-case letters and digits. Each
-// argument gives clues: its whole value, and the addresses, numbers and runs of
-// words in it. A clue's weight is split among the sources that hold it. Nothing
-// here depends on what a text means. docs/attribution.md describes the method.
 package attribution
 
 import (

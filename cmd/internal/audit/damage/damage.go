@@ -1,8 +1,3 @@
-// Package damage deals with rows that ClickHouse has lost and the stream no longer has.
-//
-// What follows from the events is written again, once they have given an
-// authentic root. Any other loss stops ingest, so that a backup can still be
-// restored, until an operator accepts it.
 package damage
 
 import (

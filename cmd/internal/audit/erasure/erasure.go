@@ -1,10 +1,3 @@
-// Package erasure removes recorded bytes on request or by age, and keeps holds.
-//
-// An erasure is first an order in the ledger, which lists positions. Sweeping
-// then carries it out: it replaces each row with an erased one that has the same
-// leaf, has the verdicts made again, and removes the old bytes from ClickHouse's
-// parts and from the stream. Every step can be repeated, so any process can
-// finish what another began. A second ledger event says when all is done.
 package erasure
 
 import (

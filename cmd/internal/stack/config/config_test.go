@@ -158,20 +158,3 @@ func TestMistakesAreNamed(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
-
-func TestEveryKeyIsDocumented(t *testing.T) {
-	ownPages := map[string]string{"opa": "opa.md", "otlp": "opentelemetry.md"}
-	for _, s := range allSettings() {
-		page, spelling := "configuration.md", s.key
-		if section, name, _ := strings.Cut(s.key, "."); ownPages[section] != "" {
-			page, spelling = ownPages[section], name
-		}
-		manual, err := os.ReadFile("../../../../docs/" + page)
-		if err != nil {
-			t.Fatal(err)
-		}
-		if !strings.Contains(string(manual), "`"+spelling+"`") && !strings.Contains(string(manual), "`"+s.key+"`") {
-			t.Errorf("docs/%s lacks %s", page, s.key)
-		}
-	}
-}

@@ -14,14 +14,21 @@ import (
 
 // Export is a job that exports, on a schedule, all that is new in a tenant's ledger.
 type Export struct {
-	Name   string           `key:"name"`
-	Dir    string           `key:"dir"`
-	Tenant string           `key:"tenant"` // the configured tenant unless given
-	Format api.ExportFormat `key:"format"` // bundle unless given
-	// The job is due at each multiple of Every since midnight UTC of a Monday, plus At.
-	Every      time.Duration `key:"every"` // a day unless given
-	At         TimeOfDay     `key:"at"`
-	NoPayloads bool          `key:"no_payloads"`
+	// Name is the job's name, of letters, digits, - and _. It is required. An export is named
+	// NAME-FROM-TO, with its format's extension.
+	Name string `key:"name"`
+	// Dir is the folder to write in. It is required.
+	Dir string `key:"dir"`
+	// Tenant is the tenant to export, by default that of the setting tenant.
+	Tenant string `key:"tenant"`
+	// Format is any format of "export" but prov. The default is bundle.
+	Format api.ExportFormat `key:"format"`
+	// Every is the interval, counted from midnight UTC of a Monday. The default is 24h.
+	Every time.Duration `key:"every"`
+	// At is a time of day in UTC, such as 02:30, which shifts the intervals.
+	At TimeOfDay `key:"at"`
+	// NoPayloads leaves out content and input, as --no-payloads does.
+	NoPayloads bool `key:"no_payloads"`
 }
 
 // A TimeOfDay is the time since midnight UTC, written like 02:30.

@@ -1,0 +1,36 @@
+// Package web is the pages for a browser.
+//
+// The pages are one more client of the HTTP API, which they call with the
+// visitor's own token. So they can show nothing that the API would refuse, and
+// their reads are limited and recorded like any other. They have no script.
+//
+// Recorded text is never markup or a link, the content security policy allows no script, and
+// control, bidirectional and invisible characters are shown as escapes. The token is kept in an
+// HttpOnly cookie, which the API itself ignores.
+//
+// # Addresses
+//
+// Users share these. since and until take the same times as the commands, and without them / and
+// /metric show the last seven days.
+//
+//   - /. Parameters: since, until. Shows: the metrics as charts, and the latest findings.
+//   - /metric. Parameters: name, part, since, until. Shows: one metric, and the operations behind
+//     it.
+//   - /findings. Parameters: code, severity, not_blocked, since, until. Shows: findings, newest
+//     first.
+//   - /search. Parameters: text, field, event, since, until, order. Shows: events, as search finds
+//     them.
+//   - /operation. Parameters: id, as_of. Shows: the verdict, the answers, and the lineage coloured
+//     by trust. A node opens its event.
+//   - /event. Parameters: id or position. Shows: an event as it was received.
+//   - /session. Parameters: id, as_of. Shows: an agent session, as its conversation or its events.
+//   - /impact. Parameters: from, value, policy, since, until. Shows: what something reached. from
+//     is node, source, content_hash, principal, verifier, grant, credential or policy_version.
+//   - /boundaries. Parameters: capability, since, until. Shows: the components, their crossings
+//     and guards.
+//   - /policies. Parameters: policy, since, until. Shows: what is in force, and the history.
+//   - /policy. Parameters: policy, version, from. Shows: a version's text, and how it differs from
+//     another.
+//
+// The tests run Chromium. Their flag -screenshots saves a light and a dark picture of each page.
+package web
