@@ -47,10 +47,11 @@ linters:
           list-mode: lax
           files: ["${base-path}/replay/**", "!$test"]
           allow:
+            - github.com/backtrail/backtrail/internal/secrets
             - github.com/backtrail/backtrail/replay
             - github.com/backtrail/backtrail/schema
           deny:
-            - { pkg: github.com/backtrail/backtrail, desc: replay is pure and imports only schema }
+            - { pkg: github.com/backtrail/backtrail, desc: replay is pure and imports only what does no I/O }
         ground:
           list-mode: lax
           files: ["${base-path}/internal/**", "!${base-path}/internal/testrig/**", "!$test"]

@@ -10,6 +10,7 @@ import (
 	"github.com/backtrail/backtrail/query"
 	"github.com/backtrail/backtrail/query/api"
 	"github.com/backtrail/backtrail/query/internal/erased"
+	"github.com/backtrail/backtrail/query/internal/verdict"
 	"github.com/backtrail/backtrail/query/review"
 	"github.com/backtrail/backtrail/replay"
 	"github.com/backtrail/backtrail/schema"
@@ -45,7 +46,7 @@ func Explain(ctx context.Context, source *bundle.Source, pin api.Pin, operations
 		} else if err != nil {
 			return nil, nil, err
 		}
-		signed, err := source.Verdict(found.OperationID)
+		signed, err := bundle.FindVerdict[verdict.Exported](source, found.OperationID)
 		if err != nil {
 			return nil, nil, err
 		}
@@ -77,7 +78,7 @@ func evidenceOf(source *bundle.Source, e *replay.Explanation) api.Evidence {
 
 // doubts says why an explanation may not be the ledger's, and adds a gap to it
 // unless the exporter's verdict bears it out. signed is that verdict, or nil.
-func doubts(scope *bundle.Proved, e *replay.Explanation, signed *bundle.Verdict, atCheckpoint bool) []string {
+func doubts(scope *bundle.Proved, e *replay.Explanation, signed *verdict.Exported, atCheckpoint bool) []string {
 	var doubts []string
 	exportedFor := signed != nil && (scope.Filter.Session != "" || len(scope.Filter.Operations) > 0)
 	borneOut := exportedFor || (signed != nil && atCheckpoint && agree(signed, e))
@@ -98,7 +99,7 @@ func doubts(scope *bundle.Proved, e *replay.Explanation, signed *bundle.Verdict,
 }
 
 // agree allows the bundle more gaps than the exporter had, since a withheld payload is one.
-func agree(signed *bundle.Verdict, e *replay.Explanation) bool {
+func agree(signed *verdict.Exported, e *replay.Explanation) bool {
 	return signed.Executed == e.Executed && signed.Blocked == e.Blocked && (e.OutcomeUnknown || !signed.OutcomeUnknown) &&
 		int(signed.Gaps) <= len(e.Gaps) && slices.Equal(review.Codes(signed.Findings), review.Codes(e.Findings))
 }

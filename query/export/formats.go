@@ -7,6 +7,7 @@ import (
 
 	"github.com/backtrail/backtrail/internal/ledger/bundle"
 	"github.com/backtrail/backtrail/query/api"
+	"github.com/backtrail/backtrail/query/internal/verdict"
 	"github.com/backtrail/backtrail/schema"
 )
 
@@ -14,7 +15,7 @@ import (
 type format interface {
 	// encode is called for several batches at once. What it returns is called in their order.
 	encode(*batch) (write func() error, err error)
-	judge(context.Context, []bundle.Verdict) error
+	judge(context.Context, []verdict.Exported) error
 	finish(context.Context) error
 }
 
@@ -46,19 +47,19 @@ type bundleFormat struct {
 }
 
 func (f *bundleFormat) encode(b *batch) (func() error, error) {
-	pieces, err := bundle.Encode(b.items, b.skipped, nil)
+	pieces, err := bundle.Encode(b.items, b.skipped)
 	return func() error { return f.writer.Write(pieces) }, err
 }
 
-func (f *bundleFormat) judge(ctx context.Context, verdicts []bundle.Verdict) error {
+func (f *bundleFormat) judge(ctx context.Context, verdicts []verdict.Exported) error {
 	if err := f.spotTombstones(ctx, verdicts); err != nil {
 		return err
 	}
-	for _, verdict := range verdicts {
+	for _, v := range verdicts {
 		f.judged++
-		f.withGaps += uint64(min(verdict.Gaps, 1))
+		f.withGaps += uint64(min(v.Gaps, 1))
 	}
-	pieces, err := bundle.Encode(nil, nil, verdicts)
+	pieces, err := bundle.EncodeVerdicts(verdicts)
 	if err != nil {
 		return err
 	}
@@ -99,7 +100,7 @@ func (f oneFile) writing(text []byte, records int) func() error {
 	}
 }
 
-func (oneFile) judge(context.Context, []bundle.Verdict) error { return nil }
+func (oneFile) judge(context.Context, []verdict.Exported) error { return nil }
 
 func (f oneFile) finish(context.Context) error {
 	if err := f.out.Flush(); err != nil {

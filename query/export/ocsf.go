@@ -9,10 +9,10 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/backtrail/backtrail/internal/ledger/bundle"
 	"github.com/backtrail/backtrail/query"
 	"github.com/backtrail/backtrail/query/api"
 	"github.com/backtrail/backtrail/query/export/internal/ocsf"
+	"github.com/backtrail/backtrail/query/internal/verdict"
 	"github.com/backtrail/backtrail/query/review"
 	"github.com/backtrail/backtrail/replay"
 	"github.com/backtrail/backtrail/schema"
@@ -49,7 +49,7 @@ func (f ocsfFormat) lines(events []ocsf.Event) (write func() error, err error) {
 }
 
 // judge reports findings. After a checkpoint it reports only how they changed since.
-func (f ocsfFormat) judge(ctx context.Context, verdicts []bundle.Verdict) error {
+func (f ocsfFormat) judge(ctx context.Context, verdicts []verdict.Exported) error {
 	earlier, err := f.earlierVerdicts(ctx, verdicts)
 	if err != nil {
 		return err
@@ -88,7 +88,7 @@ func (f ocsfFormat) judge(ctx context.Context, verdicts []bundle.Verdict) error 
 	return write()
 }
 
-func (f ocsfFormat) earlierVerdicts(ctx context.Context, verdicts []bundle.Verdict) (map[string]*replay.Verdict, error) {
+func (f ocsfFormat) earlierVerdicts(ctx context.Context, verdicts []verdict.Exported) (map[string]*replay.Verdict, error) {
 	if f.After == nil {
 		return nil, nil
 	}
@@ -106,7 +106,7 @@ func (f ocsfFormat) earlierVerdicts(ctx context.Context, verdicts []bundle.Verdi
 }
 
 // earlierReviews returns those in force at the checkpoint that the export continues from, if there is one.
-func (f ocsfFormat) earlierReviews(ctx context.Context, verdicts []bundle.Verdict) (*review.Set, error) {
+func (f ocsfFormat) earlierReviews(ctx context.Context, verdicts []verdict.Exported) (*review.Set, error) {
 	if f.After == nil {
 		return new(review.Set), nil
 	}
@@ -121,7 +121,7 @@ func (f ocsfFormat) earlierReviews(ctx context.Context, verdicts []bundle.Verdic
 	return review.About(ctx, then, time.Time{}, operations...)
 }
 
-func reviewChanged(then *api.Review, now *bundle.Review) bool {
+func reviewChanged(then *api.Review, now *verdict.Review) bool {
 	return (then == nil) != (now == nil) || then != nil && then.Position != now.Position
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/backtrail/backtrail/internal/ledger/bundle"
 	"github.com/backtrail/backtrail/internal/store"
+	"github.com/backtrail/backtrail/query/internal/verdict"
 	"github.com/backtrail/backtrail/replay"
 	"github.com/backtrail/backtrail/schema"
 )
@@ -91,7 +92,7 @@ func (s *selection) replay(ctx context.Context, job Job) ([]uint64, error) {
 const mostTombstones = 40_000
 
 // spotTombstones notes under which keys the operations of a range meet its wholly erased events.
-func (r *run) spotTombstones(ctx context.Context, verdicts []bundle.Verdict) error {
+func (r *run) spotTombstones(ctx context.Context, verdicts []verdict.Exported) error {
 	if r.listed || r.tally.Counts.EventsErased == 0 || len(r.tombstones) >= mostTombstones {
 		return nil
 	}

@@ -4,8 +4,8 @@ import (
 	"context"
 
 	"github.com/backtrail/backtrail/internal/ledger/arguments"
-	"github.com/backtrail/backtrail/internal/ledger/bundle"
 	"github.com/backtrail/backtrail/query/export/internal/prov"
+	"github.com/backtrail/backtrail/query/internal/verdict"
 	"github.com/backtrail/backtrail/schema"
 )
 
@@ -41,7 +41,7 @@ func (f provFormat) encode(b *batch) (func() error, error) {
 	}, nil
 }
 
-func (f provFormat) judge(_ context.Context, verdicts []bundle.Verdict) error {
+func (f provFormat) judge(_ context.Context, verdicts []verdict.Exported) error {
 	for i := range verdicts {
 		f.document.Judge(&verdicts[i])
 	}

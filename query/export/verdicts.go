@@ -9,9 +9,9 @@ import (
 	"github.com/go-json-experiment/json"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/backtrail/backtrail/internal/ledger/bundle"
 	"github.com/backtrail/backtrail/internal/store"
 	"github.com/backtrail/backtrail/query"
+	"github.com/backtrail/backtrail/query/internal/verdict"
 	"github.com/backtrail/backtrail/replay"
 )
 
@@ -28,11 +28,11 @@ func (r *run) writeVerdicts(ctx context.Context) error {
 	// One batch is written while the next is read.
 	writing, ctx := errgroup.WithContext(ctx)
 	writing.SetLimit(1)
-	var verdicts []bundle.Verdict
+	var verdicts []verdict.Exported
 	var overtaken []int
 	flush := func() {
 		read, stale := verdicts, overtaken
-		verdicts, overtaken = make([]bundle.Verdict, 0, len(read)), nil
+		verdicts, overtaken = make([]verdict.Exported, 0, len(read)), nil
 		writing.Go(func() error {
 			settled, err := r.settle(ctx, read, stale)
 			if err = cmp.Or(err, ctx.Err()); err != nil {
@@ -43,7 +43,7 @@ func (r *run) writeVerdicts(ctx context.Context) error {
 	}
 	condition, args := r.verdictCondition()
 	err = r.View.Query(ctx, func(row store.Scanner) error {
-		var v bundle.Verdict
+		var v verdict.Exported
 		var asOf uint64
 		var rules uint32
 		var findings string
@@ -86,7 +86,7 @@ func (r *run) verdictCondition() (string, []any) {
 
 // settle judges again, as of the checkpoint, the verdicts that the assessor has
 // since taken further, or that are outdated. The next export has them as they are then.
-func (r *run) settle(ctx context.Context, verdicts []bundle.Verdict, overtaken []int) ([]bundle.Verdict, error) {
+func (r *run) settle(ctx context.Context, verdicts []verdict.Exported, overtaken []int) ([]verdict.Exported, error) {
 	ids := make([]string, len(overtaken))
 	for i, at := range overtaken {
 		ids[i] = verdicts[at].OperationID
@@ -96,21 +96,21 @@ func (r *run) settle(ctx context.Context, verdicts []bundle.Verdict, overtaken [
 		return nil, err
 	}
 	settled := verdicts[:0]
-	for _, verdict := range verdicts {
-		if v, again := replayed[verdict.OperationID]; again && v == nil {
+	for _, line := range verdicts {
+		if v, again := replayed[line.OperationID]; again && v == nil {
 			continue
 		} else if again {
-			verdict = bundle.Verdict{
-				OperationID: v.OperationID, Position: verdict.Position, Time: v.Time, SessionID: v.SessionID, Principal: v.Principal,
+			line = verdict.Exported{
+				OperationID: v.OperationID, Position: line.Position, Time: v.Time, SessionID: v.SessionID, Principal: v.Principal,
 				Operation: v.Operation, Resource: v.Resource, Decision: string(v.Decision), PolicyVersion: v.PolicyVersion,
 				Executed: v.Executed, Blocked: v.Blocked, Trust: string(v.Trust), Findings: v.Findings, Gaps: uint32(len(v.Gaps)),
 				OutcomeUnknown: v.OutcomeUnknown,
 			}
 		}
-		r.withhold(verdict.Findings)
-		verdict.Time = verdict.Time.UTC()
-		r.addReviews(&verdict)
-		settled = append(settled, verdict)
+		r.withhold(line.Findings)
+		line.Time = line.Time.UTC()
+		r.addReviews(&line)
+		settled = append(settled, line)
 	}
 	return settled, nil
 }

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/backtrail/backtrail/internal/figure"
 	"github.com/backtrail/backtrail/internal/store"
 	"github.com/backtrail/backtrail/query/api"
 	"github.com/backtrail/backtrail/query/metrics"
@@ -20,12 +19,12 @@ type figures struct {
 
 type measured struct {
 	Name, Definition string
-	figure.Words
+	api.FigureWords
 }
 
 type group struct {
 	Labels map[string]string
-	figure.Words
+	api.FigureWords
 }
 
 func (r *report) readFigures(ctx context.Context, view *store.View) error {
@@ -35,13 +34,13 @@ func (r *report) readFigures(ctx context.Context, view *store.View) error {
 	for _, metric := range all {
 		if groups := split[metric.Name]; groups != nil {
 			for _, g := range metric.Groups {
-				groups.add(group{g.Labels, figure.Of(metric.Unit, g.Figure)})
+				groups.add(group{g.Labels, g.Figure.Words(metric.Unit)})
 			}
 			groups.Total += uint64(metric.MoreGroups)
 		} else if !slices.Contains([]string{"events", "operations", "quarantined_events"}, metric.Name) { // the record has these
 			at := slices.IndexFunc(definitions, func(d api.MetricDefinition) bool { return d.Name == metric.Name })
 			name := strings.ToUpper(metric.Name[:1]) + strings.ReplaceAll(metric.Name[1:], "_", " ")
-			f.Totals = append(f.Totals, measured{name, definitions[at].Definition, figure.Of(metric.Unit, metric.Figure)})
+			f.Totals = append(f.Totals, measured{name, definitions[at].Definition, metric.Figure.Words(metric.Unit)})
 		}
 	}
 	return err

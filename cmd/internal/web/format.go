@@ -11,7 +11,6 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/backtrail/backtrail/internal/figure"
 	"github.com/backtrail/backtrail/internal/words"
 	"github.com/backtrail/backtrail/query/api"
 	"github.com/backtrail/backtrail/replay"
@@ -75,7 +74,7 @@ func plural(count any, noun string) string {
 }
 
 func amount(unit api.Unit, value *float64) string {
-	return figure.Of(unit, api.Figure{Value: value}).Value
+	return api.Figure{Value: value}.Words(unit).Value
 }
 
 // tones colours Backtrail's own words. Any other is neutral.

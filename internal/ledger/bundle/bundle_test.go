@@ -108,7 +108,8 @@ func (s *sample) bundle(scope Scope, positions ...uint64) fstest.MapFS {
 		files[name] = &fstest.MapFile{Data: bytes.Clone(piece)}
 		return nil
 	})
-	must(0, w.Write(must(Encode(items, skipped, []Verdict{{OperationID: "op"}}))))
+	must(0, w.Write(must(Encode(items, skipped))))
+	must(0, w.Write(must(EncodeVerdicts([]map[string]string{{"operation_id": "op"}}))))
 	must(0, w.Finish(Manifest{Tenant: "acme", Scope: scope, Contents: tally.Contents, Key: s.key.Public()}, s.checkpoint(size), s.key.SignManifest))
 	return files
 }

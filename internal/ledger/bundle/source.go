@@ -93,7 +93,7 @@ func appendKeys(keys []schema.Key, record *schema.Record) []schema.Key {
 	return slices.DeleteFunc(keys, func(key schema.Key) bool { return key.Kind == schema.ByID })
 }
 
-// Lookup implements [replay.Source].
+// Lookup implements replay.Source.
 func (s *Source) Lookup(_ context.Context, keys []schema.Key) ([][]*schema.Record, error) {
 	found := make([][]*schema.Record, len(keys))
 	for i, key := range keys {
@@ -161,8 +161,8 @@ func (s *Source) readAt(name string, offset int64, size int32) (content []byte, 
 	return content, err
 }
 
-// Verdict returns the exporter's verdict on an operation, or nil if the bundle has none.
-func (s *Source) Verdict(operationID string) (*Verdict, error) {
+// FindVerdict returns the exporter's verdict on an operation, or nil if the bundle has none.
+func FindVerdict[Verdict any](s *Source, operationID string) (*Verdict, error) {
 	file, err := openLines(s.bundle.files, VerdictsFile)
 	if err != nil {
 		return nil, err
@@ -176,7 +176,13 @@ func (s *Source) Verdict(operationID string) (*Verdict, error) {
 		} else if err != nil {
 			return nil, err
 		}
-		if verdict := new(Verdict); bytes.Contains(line, quoted) && json.Unmarshal(line, verdict) == nil && verdict.OperationID == operationID {
+		var about struct {
+			OperationID string `json:"operation_id"`
+		}
+		if !bytes.Contains(line, quoted) || json.Unmarshal(line, &about) != nil || about.OperationID != operationID {
+			continue
+		}
+		if verdict := new(Verdict); json.Unmarshal(line, verdict) == nil {
 			return verdict, nil
 		}
 	}

@@ -59,9 +59,9 @@ type Pieces struct{ events, context, entries, proof, verdicts bytes.Buffer }
 
 var sparePieces = sync.Pool{New: func() any { return new(Pieces) }}
 
-// Encode returns the lines of some items, of the subtrees that stand before and
-// between them, and of some verdicts. It may be called for many batches at once.
-func Encode(items []Item, skipped []ledger.Node, verdicts []Verdict) (*Pieces, error) {
+// Encode returns the lines of some items, and of the subtrees that stand before
+// and between them. It may be called for many batches at once.
+func Encode(items []Item, skipped []ledger.Node) (*Pieces, error) {
 	p := sparePieces.Get().(*Pieces)
 	var e entry
 	for i := range items {
@@ -82,6 +82,13 @@ func Encode(items []Item, skipped []ledger.Node, verdicts []Verdict) (*Pieces, e
 	for _, node := range skipped {
 		failures = errors.Join(failures, json.MarshalEncode(proof, subtree{node.First(), node.Last() + 1, node.Hash}))
 	}
+	return p, failures
+}
+
+// EncodeVerdicts returns a line for each verdict. A bundle signs for these lines, and
+// reads nothing of them but the member operation_id.
+func EncodeVerdicts[Verdict any](verdicts []Verdict) (_ *Pieces, failures error) {
+	p := sparePieces.Get().(*Pieces)
 	judged := jsontext.NewEncoder(&p.verdicts, jsontext.AllowInvalidUTF8(true))
 	for i := range verdicts {
 		failures = errors.Join(failures, json.MarshalEncode(judged, &verdicts[i]))

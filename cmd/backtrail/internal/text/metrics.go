@@ -6,7 +6,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/backtrail/backtrail/internal/figure"
 	"github.com/backtrail/backtrail/query/api"
 )
 
@@ -36,9 +35,9 @@ func Metrics(metrics []*api.Metric) *Table {
 }
 
 func (t *Table) figureRow(name string, unit api.Unit, f api.Figure) {
-	words, tone := figure.Of(unit, f), Plain
-	if words.Doubtful {
+	shown, tone := f.Words(unit), Plain
+	if shown.Doubtful {
 		tone = Warning
 	}
-	t.paintedRow(Plain.Paint(name), Plain.Paint(words.Value), Faint.Paint(words.Of), tone.Paint(words.Note))
+	t.paintedRow(Plain.Paint(name), Plain.Paint(shown.Value), Faint.Paint(shown.Of), tone.Paint(shown.Note))
 }

@@ -14,11 +14,17 @@ import (
 	"github.com/backtrail/backtrail/query/api"
 	"github.com/backtrail/backtrail/query/client"
 	"github.com/backtrail/backtrail/query/export"
+	"github.com/backtrail/backtrail/replay"
 	"github.com/backtrail/backtrail/schema"
 )
 
+type verdictLine struct {
+	OperationID string           `json:"operation_id"`
+	Findings    []replay.Finding `json:"findings"`
+}
+
 func (s saved) operations() (ids []string) {
-	for _, verdict := range decodeLines[bundle.Verdict](s.read(bundle.VerdictsFile)) {
+	for _, verdict := range decodeLines[verdictLine](s.read(bundle.VerdictsFile)) {
 		ids = append(ids, verdict.OperationID)
 	}
 	return ids

@@ -220,7 +220,7 @@ func (r rig) testLateVerdict(t *testing.T) {
 	second.verify(t, first.Checkpoint)
 
 	var verdicts, changes []string
-	for _, v := range decodeLines[bundle.Verdict](second.read(bundle.VerdictsFile)) {
+	for _, v := range decodeLines[verdictLine](second.read(bundle.VerdictsFile)) {
 		verdicts = append(verdicts, fmt.Sprint(v.OperationID, " ", len(v.Findings)))
 	}
 	if want := []string{"op-1 0", "op-2 1"}; !slices.Equal(verdicts, want) {

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/backtrail/backtrail/internal/ledger/bundle"
+	"github.com/backtrail/backtrail/query/internal/verdict"
 	"github.com/backtrail/backtrail/replay"
 	"github.com/backtrail/backtrail/schema"
 )
@@ -90,7 +90,7 @@ func (s Source) Decision(record *schema.Record, d *schema.SecurityDecision, raw 
 }
 
 // Finding returns a Detection Finding. Its finding_info.uid is the same in every export.
-func (s Source) Finding(activity Activity, v *bundle.Verdict, f replay.Finding) Event {
+func (s Source) Finding(activity Activity, v *verdict.Exported, f replay.Finding) Event {
 	o := detected
 	if v.Blocked {
 		o = denied

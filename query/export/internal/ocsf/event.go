@@ -1,7 +1,7 @@
 // Package ocsf describes decisions and findings in the Open Cybersecurity Schema Framework, version 1.8.0.
 package ocsf
 
-import "github.com/backtrail/backtrail/internal/ledger/bundle"
+import "github.com/backtrail/backtrail/query/internal/verdict"
 
 const schemaVersion = "1.8.0"
 
@@ -116,12 +116,12 @@ type evidence struct {
 
 // unmapped is what OCSF has no place for.
 type unmapped struct {
-	Position   uint64         `json:"position"`
-	OnBehalfOf string         `json:"on_behalf_of,omitzero"`
-	Erased     string         `json:"erased,omitzero"`
-	AsOf       uint64         `json:"as_of,omitzero"`
-	Gaps       uint32         `json:"gaps,omitzero"`
-	Review     *bundle.Review `json:"review,omitzero"`
+	Position   uint64          `json:"position"`
+	OnBehalfOf string          `json:"on_behalf_of,omitzero"`
+	Erased     string          `json:"erased,omitzero"`
+	AsOf       uint64          `json:"as_of,omitzero"`
+	Gaps       uint32          `json:"gaps,omitzero"`
+	Review     *verdict.Review `json:"review,omitzero"`
 	// OutcomeUnknown is set if an erased event may have been the operation's only execution.
 	OutcomeUnknown bool `json:"outcome_unknown,omitzero"`
 }

@@ -3,7 +3,7 @@ package prov
 import (
 	"cmp"
 
-	"github.com/backtrail/backtrail/internal/ledger/bundle"
+	"github.com/backtrail/backtrail/query/internal/verdict"
 	"github.com/backtrail/backtrail/schema"
 )
 
@@ -145,7 +145,7 @@ func (d *Document) Infer(parent, child string) {
 }
 
 // Judge adds replay's verdict to an operation.
-func (d *Document) Judge(v *bundle.Verdict) {
+func (d *Document) Judge(v *verdict.Exported) {
 	a := d.activity(v.OperationID)
 	a.Label, a.Resource, a.AsOf, a.Decision, a.Trust, a.Gaps = v.Operation, v.Resource, d.asOf, v.Decision, v.Trust, v.Gaps
 	a.Executed, a.Blocked, a.OutcomeUnknown = new(v.Executed), new(v.Blocked), v.OutcomeUnknown

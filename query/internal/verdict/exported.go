@@ -1,4 +1,5 @@
-package bundle
+// Package verdict has the forms that a verdict takes outside replay.
+package verdict
 
 import (
 	"time"
@@ -7,9 +8,9 @@ import (
 	"github.com/backtrail/backtrail/schema"
 )
 
-// Verdict is a line of the verdicts file: what replay made of an operation, as
-// of the bundle's checkpoint. It is signed for, but is no part of the ledger.
-type Verdict struct {
+// Exported is a line of a bundle's verdicts file: what replay made of an operation,
+// as of the checkpoint. It is signed for, but is no part of the ledger.
+type Exported struct {
 	OperationID string `json:"operation_id"`
 	// Position and Time are those of the operation's first event.
 	Position      uint64           `json:"position"`
