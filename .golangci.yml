@@ -102,6 +102,7 @@ linters:
           files: ["${base-path}/dashboards/**", "!$test"]
           allow:
             - github.com/backtrail/backtrail/dashboards
+            - github.com/backtrail/backtrail/internal/words
             - github.com/backtrail/backtrail/query/api
             - github.com/backtrail/backtrail/query/client
             - github.com/backtrail/backtrail/query/graph

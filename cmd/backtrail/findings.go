@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/backtrail/backtrail/cmd/backtrail/internal/text"
+	"github.com/backtrail/backtrail/internal/words"
 	"github.com/backtrail/backtrail/query/api"
 	"github.com/backtrail/backtrail/query/client"
 	"github.com/backtrail/backtrail/replay"
@@ -33,7 +34,7 @@ func (a *app) findingsCommand() *cobra.Command {
 				if f.Review != nil {
 					message = "[" + string(f.Review.As) + "] " + message
 				}
-				return []string{timestamp(f.Time), f.OperationID, severity, string(f.Code), text.Fate(f.Executed, f.Blocked, f.OutcomeUnknown), message}
+				return []string{timestamp(f.Time), f.OperationID, severity, string(f.Code), words.OutcomeOf(f.Executed, f.Blocked, f.OutcomeUnknown).Phrase(), message}
 			})
 		}),
 	}

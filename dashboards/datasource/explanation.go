@@ -9,6 +9,7 @@ import (
 
 	"github.com/grafana/grafana-plugin-sdk-go/data"
 
+	"github.com/backtrail/backtrail/internal/words"
 	"github.com/backtrail/backtrail/query/api"
 	"github.com/backtrail/backtrail/replay"
 )
@@ -60,7 +61,7 @@ func (q *query) summary(e *api.Explanation) data.Frames {
 	}
 	add("Operation", e.OperationID, string(e.Operation), string(e.Resource))
 	add("Time", e.Time.UTC().Format(time.RFC3339))
-	add("Outcome", outcome(e.Executed, e.Blocked, e.OutcomeUnknown))
+	add("Outcome", string(words.OutcomeOf(e.Executed, e.Blocked, e.OutcomeUnknown)))
 	if e.Refusal != nil {
 		add("Refused by", e.Refusal.Who())
 	}

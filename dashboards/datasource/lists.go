@@ -11,6 +11,7 @@ import (
 
 	"github.com/grafana/grafana-plugin-sdk-go/data"
 
+	"github.com/backtrail/backtrail/internal/words"
 	"github.com/backtrail/backtrail/query/api"
 	"github.com/backtrail/backtrail/query/client"
 )
@@ -56,7 +57,7 @@ func (q *query) findings(ctx context.Context) (data.Frames, error) {
 		column("operation_id", rows, func(r row) string { return r.OperationID }),
 		column("severity", rows, func(r row) string { return string(r.Severity) }),
 		column("code", rows, func(r row) string { return string(r.Code) }),
-		column("outcome", rows, func(r row) string { return outcome(r.Executed, r.Blocked, r.OutcomeUnknown) }),
+		column("outcome", rows, func(r row) string { return string(words.OutcomeOf(r.Executed, r.Blocked, r.OutcomeUnknown)) }),
 		column("principal", rows, func(r row) string { return string(r.Principal) }),
 		column("operation", rows, func(r row) string { return string(r.Operation) }),
 		column("message", rows, func(r row) string { return r.Message }),
@@ -65,18 +66,6 @@ func (q *query) findings(ctx context.Context) (data.Frames, error) {
 }
 
 func only(values []string) string { return strings.Join(values, "") }
-
-func outcome(executed, blocked, unknown bool) string {
-	switch {
-	case executed:
-		return "executed"
-	case blocked:
-		return "blocked"
-	case unknown:
-		return "unknown"
-	}
-	return "no_execution"
-}
 
 // events takes a filter on "event" for the type, and any other for a field. An
 // operation's events are listed whatever the range.

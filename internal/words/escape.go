@@ -1,5 +1,5 @@
-// Package words makes recorded text safe to show: nothing in the result can
-// move a cursor, reorder its neighbours or hide from the reader.
+// Package words writes text for people: counts, times, outcomes, and recorded text,
+// in which nothing can then move a cursor, reorder its neighbours or hide from the reader.
 package words
 
 import (

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/backtrail/backtrail/internal/store"
+	"github.com/backtrail/backtrail/internal/words"
 	"github.com/backtrail/backtrail/replay"
 	"github.com/backtrail/backtrail/schema"
 )
@@ -22,7 +23,7 @@ type vocabulary struct {
 }
 
 var vocabularies = map[string]vocabulary{
-	"outcome":       {words: []string{"executed", "blocked", "unknown", "no_execution"}},
+	"outcome":       {words: []string{string(words.Executed), string(words.Blocked), string(words.Unknown), string(words.NoExecution)}},
 	"blocked":       {words: []string{"true", "false"}},
 	"consequential": {words: []string{"true", "false"}},
 	"exposure":      {words: exposures},

@@ -15,7 +15,8 @@ import (
 var files embed.FS
 
 var page = template.Must(template.New("report.html").Funcs(template.FuncMap{
-	"number": number,
+	"number":  number,
+	"outcome": words.OutcomeOf,
 	// text is for all that a producer recorded. The template then escapes it as HTML.
 	"text": func(recorded any) string { return words.Clip(fmt.Sprint(recorded), 400) },
 	"time": func(t time.Time) string { return t.UTC().Format(time.DateTime) },

@@ -19,7 +19,7 @@ import (
 
 var functions = template.FuncMap{
 	"link": link, "relink": relink, "when": when, "words": spaced, "sentence": sentence,
-	"number": number, "plural": plural, "figure": amount, "tone": tone,
+	"number": number, "plural": plural, "figure": amount, "tone": tone, "outcome": words.OutcomeOf,
 	"clip":  func(limit int, text any) string { return words.Clip(fmt.Sprint(text), limit) },
 	"fold":  func(text any) string { return strings.Join(strings.Fields(fmt.Sprint(text)), " ") },
 	"list":  func(items ...string) []string { return items },

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/backtrail/backtrail/internal/words"
 	"github.com/backtrail/backtrail/query/api"
 	"github.com/backtrail/backtrail/replay"
 )
@@ -65,9 +66,9 @@ func turnLines(turn replay.Turn, step api.SessionStep, outcomes map[replay.Optio
 	name := func(tone Tone, word string) string {
 		return tone.Paint(word) + strings.Repeat(" ", max(9-len(word), 1))
 	}
-	fate := ""
+	ending := ""
 	if outcome := outcomes[step.OperationID]; outcome != nil && (turn.Type == "call" || turn.Type == "event") {
-		fate = "→ " + join(", ", callFate(turn, outcome), codes(outcome)) + "  " + Faint.Paint(outcome.OperationID)
+		ending = "→ " + join(", ", callOutcome(turn, outcome), codes(outcome)) + "  " + Faint.Paint(outcome.OperationID)
 		delete(outcomes, step.OperationID)
 	}
 	switch turn.Type {
@@ -76,7 +77,7 @@ func turnLines(turn replay.Turn, step api.SessionStep, outcomes map[replay.Optio
 		if main == tool {
 			main = ""
 		}
-		return []string{join("  ", name(Strong, Clip(tool, 48))+clipMiddle(main, lineText), fate)}
+		return []string{join("  ", name(Strong, Clip(tool, 48))+clipMiddle(main, lineText), ending)}
 	case "result":
 		said := cmp.Or(Clip(turn.Text, lineText), when(step.Node.Erased, "(content erased)"), "(no text)")
 		return []string{join("  ", Faint.Paint("       ↳ "+said), classes(step.Node))}
@@ -88,7 +89,7 @@ func turnLines(turn replay.Turn, step api.SessionStep, outcomes map[replay.Optio
 			kind, trust = string(step.Node.Kind), string(step.Node.EffectiveTrust)
 		}
 		said := Clip(join(": ", step.Summary, turn.Text), lineText)
-		return []string{join("  ", name(Plain, Clip(kind, 40))+said, Escape(trust), Faint.Paint(step.ID), fate)}
+		return []string{join("  ", name(Plain, Clip(kind, 40))+said, Escape(trust), Faint.Paint(step.ID), ending)}
 	}
 	tone := Faint
 	if turn.Type == "person" {
@@ -103,19 +104,19 @@ func classes(n *replay.Node) string {
 	return Bad.Paint(when(n.TrustClass.Untrusted(), fmt.Sprintf("[%s]", n.TrustClass)))
 }
 
-func callFate(turn replay.Turn, o *api.Outcome) string {
+func callOutcome(turn replay.Turn, o *api.Outcome) string {
 	refused := ""
 	if turn.Refusal != nil {
 		refused = "refused by " + turn.Refusal.Who()
 	}
-	switch {
-	case o.Executed:
-		ran := cmp.Or(when(turn.Status == "failed", "failed"), when(turn.Status == "unknown", "executed, status unknown"), "executed")
+	switch outcome := words.OutcomeOf(o.Executed, o.Blocked, o.OutcomeUnknown); outcome {
+	case words.Executed:
+		ran := cmp.Or(when(turn.Status == "failed", "failed"), when(turn.Status == "unknown", "executed, status unknown"), outcome.Phrase())
 		return join(", ", Warning.Paint(refused), ran)
-	case o.OutcomeUnknown:
-		return join(", ", Warning.Paint(refused), paintedFate(o))
-	case o.Blocked:
-		return Warning.Paint(cmp.Or(refused, "blocked"+aside(Clip(string(o.Decision), 40))))
+	case words.Unknown:
+		return join(", ", Warning.Paint(refused), paintedOutcome(o))
+	case words.Blocked:
+		return Warning.Paint(cmp.Or(refused, outcome.Phrase()+aside(Clip(string(o.Decision), 40))))
 	}
 	return "no result"
 }

@@ -11,6 +11,7 @@ import (
 
 	"charm.land/lipgloss/v2"
 
+	"github.com/backtrail/backtrail/internal/words"
 	"github.com/backtrail/backtrail/replay"
 	"github.com/backtrail/backtrail/schema"
 )
@@ -42,11 +43,11 @@ func verdict(e *replay.Explanation) string {
 	if len(e.Gaps) > 0 {
 		tally += ", " + Warning.Paint(count(len(e.Gaps), "gap"))
 	}
-	line := join("    ", join("  ", Strong.Paint(e.OperationID), Escape(subject)), Strong.Paint(outcome(e)), tally)
+	line := join("    ", join("  ", Strong.Paint(e.OperationID), Escape(subject)), Strong.Paint(gateAndOutcome(e)), tally)
 	return line + "\n" + indent + Faint.Paint(join(", session ", moment(&e.Time), string(e.SessionID))) + "\n" + judgement(e.Judgement)
 }
 
-func outcome(e *replay.Explanation) string {
+func gateAndOutcome(e *replay.Explanation) string {
 	const noDecision = "NO DECISION"
 	gate := noDecision
 	if e.Allowed {
@@ -64,17 +65,12 @@ func outcome(e *replay.Explanation) string {
 	if e.Refusal != nil {
 		gate = join(", ", when(gate != noDecision, gate), "REFUSED by "+e.Refusal.Who())
 	}
-	switch {
-	case e.Executed && len(e.Executions) > 0 && e.Executions[len(e.Executions)-1].Status == "failed":
-		return gate + ", executed and failed"
-	case e.Executed:
-		return gate + ", executed"
-	case e.OutcomeUnknown:
-		return gate + ", may have been executed"
-	case e.Blocked:
-		return gate + ", blocked"
+	outcome := words.OutcomeOf(e.Executed, e.Blocked, e.OutcomeUnknown)
+	if outcome == words.NoExecution {
+		return gate + ", not executed"
 	}
-	return gate + ", not executed"
+	failed := len(e.Executions) > 0 && e.Executions[len(e.Executions)-1].Status == "failed"
+	return gate + ", " + outcome.Phrase() + when(outcome == words.Executed && failed, " and failed")
 }
 
 func judgement(j replay.Judgement) string {

@@ -6,23 +6,10 @@ import (
 	"io"
 	"strings"
 
+	"github.com/backtrail/backtrail/internal/words"
 	"github.com/backtrail/backtrail/query/api"
 	"github.com/backtrail/backtrail/replay"
 )
-
-// Fate says what became of an operation.
-func Fate(executed, blocked, unknown bool) string {
-	switch {
-	case executed:
-		return "executed"
-	case blocked:
-		return "blocked"
-	case unknown:
-		return "may have been executed"
-	default:
-		return "no execution on record"
-	}
-}
 
 // Impact prints the lines of an impact as they come, a table's worth at a time.
 type Impact struct {
@@ -46,7 +33,7 @@ func (r *Impact) Add(line *api.ImpactLine) (err error) {
 	case line.Operation != nil:
 		o := line.Operation
 		err = r.begin("TIME", "OPERATION", "ACTION", "RESOURCE", "OUTCOME", "FINDINGS")
-		r.table.paintedRow(moment(&o.Time), Escape(o.OperationID), Clip(string(o.Operation), 40), Clip(string(o.Resource), 50), paintedFate(o), codes(o))
+		r.table.paintedRow(moment(&o.Time), Escape(o.OperationID), Clip(string(o.Operation), 40), Clip(string(o.Resource), 50), paintedOutcome(o), codes(o))
 	case line.Stored != nil:
 		n := line.Stored
 		kind, state := string(n.Kind), Good.Paint("cleared by a promotion")
@@ -95,26 +82,26 @@ func impactSummary(s *api.ImpactSummary) string {
 		Faint.Paint(fmt.Sprintf("%s · %s · as of %s", count(s.Nodes, "node"), count(s.Gaps, "gap"), count(int(s.AsOf), "event"))) + "\n"
 }
 
-func paintedFate(o *api.Outcome) string {
-	switch fate := Fate(o.Executed, o.Blocked, o.OutcomeUnknown); {
-	case (o.Executed || o.OutcomeUnknown) && o.Consequential:
-		return Warning.Paint(fate)
-	case o.Executed:
-		return fate + " (read)"
+func paintedOutcome(o *api.Outcome) string {
+	switch outcome := words.OutcomeOf(o.Executed, o.Blocked, o.OutcomeUnknown); {
+	case (outcome == words.Executed || outcome == words.Unknown) && o.Consequential:
+		return Warning.Paint(outcome.Phrase())
+	case outcome == words.Executed:
+		return outcome.Phrase() + " (read)"
 	default:
-		return fate
+		return outcome.Phrase()
 	}
 }
 
 func codes(o *api.Outcome) string {
-	var words []string
+	var parts []string
 	for _, code := range o.Findings {
-		words = append(words, Escape(string(code)))
+		parts = append(parts, Escape(string(code)))
 	}
 	if o.Gaps > 0 {
-		words = append(words, count(o.Gaps, "gap"))
+		parts = append(parts, count(o.Gaps, "gap"))
 	}
-	return strings.Join(words, ", ")
+	return strings.Join(parts, ", ")
 }
 
 func gapLines(gaps []replay.Gap) string {

@@ -54,7 +54,7 @@ func eventTable(s *api.Session) string {
 		}
 		what = Clip(what, 72)
 		if outcome := outcomes[step.OperationID]; outcome != nil {
-			what += "  → " + strings.TrimSuffix(paintedFate(outcome)+", "+codes(outcome), ", ")
+			what += "  → " + strings.TrimSuffix(paintedOutcome(outcome)+", "+codes(outcome), ", ")
 			delete(outcomes, step.OperationID)
 		}
 		if len(step.Gained) > 0 {
