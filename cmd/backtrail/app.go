@@ -13,6 +13,7 @@ import (
 	"github.com/backtrail/backtrail/cmd/backtrail/internal/text"
 	"github.com/backtrail/backtrail/cmd/internal/stack"
 	"github.com/backtrail/backtrail/cmd/internal/stack/config"
+	"github.com/backtrail/backtrail/internal/words"
 	"github.com/backtrail/backtrail/query/api"
 	"github.com/backtrail/backtrail/query/client"
 )
@@ -50,7 +51,7 @@ func (a *app) withClient(run func(ctx context.Context, c *client.Client, args []
 func (a *app) connect(ctx context.Context) (c *client.Client, _ error) {
 	a.status = func() (*api.Status, error) { return c.Status(ctx) }
 	options := client.Options{Token: a.config.Token, Unassessed: func(_ context.Context, events uint64) {
-		a.notef(`This answer leaves out %s not yet assessed; "backtrail status" shows the progress.`, plural(events, "event"))
+		a.notef(`This answer leaves out %s not yet assessed; "backtrail status" shows the progress.`, words.Count(events, "event"))
 	}}
 	var said sync.Map
 	options.Notice = func(_ context.Context, notice api.Notice) {

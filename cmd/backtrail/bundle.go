@@ -7,12 +7,12 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
 	"github.com/backtrail/backtrail/cmd/backtrail/internal/text"
 	"github.com/backtrail/backtrail/cmd/internal/audit/exporter"
 	"github.com/backtrail/backtrail/internal/ledger/bundle"
+	"github.com/backtrail/backtrail/internal/words"
 	"github.com/backtrail/backtrail/query/api"
 	"github.com/backtrail/backtrail/query/export"
 )
@@ -85,8 +85,8 @@ func (a *app) printBundleReport(r *bundle.Report) error {
 	}
 	table := new(text.Table)
 	table.Row("tenant", r.Tenant)
-	table.Row("events", fmt.Sprintf("%s, and %s that they rest on", humanize.Comma(int64(r.Counts.Events)), humanize.Comma(int64(r.Counts.Context))))
-	table.Row("checkpoint", "of "+plural(r.Size, "position"))
+	table.Row("events", fmt.Sprintf("%s, and %s that they rest on", words.Number(r.Counts.Events), words.Number(r.Counts.Context)))
+	table.Row("checkpoint", "of "+words.Count(r.Size, "position"))
 	if !r.Complete {
 		table.Row("filter", r.Filter.String())
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/backtrail/backtrail/internal/words"
 	"github.com/backtrail/backtrail/query/api"
 	"github.com/backtrail/backtrail/query/client"
 )
@@ -68,7 +69,7 @@ func (a *app) keyCommand() *cobra.Command {
 				if key.Current {
 					state = "signs"
 				}
-				return []string{key.Key, timestamp(key.Created), state}
+				return []string{key.Key, words.Timestamp(key.Created), state}
 			})
 		}),
 	}, &cobra.Command{

@@ -16,6 +16,7 @@ import (
 	"github.com/backtrail/backtrail/cmd/internal/stack/config"
 	"github.com/backtrail/backtrail/cmd/internal/web"
 	"github.com/backtrail/backtrail/internal/embedded/datadir"
+	"github.com/backtrail/backtrail/internal/words"
 	"github.com/backtrail/backtrail/query/api"
 	"github.com/backtrail/backtrail/query/client"
 )
@@ -74,7 +75,7 @@ func (a *app) chooseDemoFolder() error {
 
 func (a *app) runDemo(ctx context.Context, c *client.Client) error {
 	week := demo.New(time.Now())
-	a.notef("Publishing an invented week of agent traffic, %s, to NATS and on into ClickHouse.\n", plural(len(week.Events), "event"))
+	a.notef("Publishing an invented week of agent traffic, %s, to NATS and on into ClickHouse.\n", words.Count(len(week.Events), "event"))
 	var options []nats.Option
 	if a.config.NATS.Credentials != "" {
 		options = append(options, nats.UserCredentials(a.config.NATS.Credentials))

@@ -5,10 +5,10 @@ import (
 	"errors"
 	"strings"
 
-	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
 	"github.com/backtrail/backtrail/cmd/backtrail/internal/text"
+	"github.com/backtrail/backtrail/internal/words"
 	"github.com/backtrail/backtrail/query/api"
 	"github.com/backtrail/backtrail/query/client"
 )
@@ -63,7 +63,7 @@ something, or some of the text cannot be erased.`,
 				if e.Complete {
 					state = "complete"
 				}
-				return []string{e.ID, timestamp(e.Time), e.By, humanize.Comma(int64(e.Erased)), state, e.AskedBy, e.Reason}
+				return []string{e.ID, words.Timestamp(e.Time), e.By, words.Number(e.Erased), state, e.AskedBy, e.Reason}
 			})
 		}),
 	}, &cobra.Command{

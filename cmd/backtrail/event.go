@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/backtrail/backtrail/cmd/backtrail/internal/text"
+	"github.com/backtrail/backtrail/internal/words"
 	"github.com/backtrail/backtrail/query/api"
 	"github.com/backtrail/backtrail/query/client"
 )
@@ -53,7 +54,7 @@ func (a *app) printEvent(e *api.Event) error {
 	table := new(text.Table)
 	table.Row("position", fmt.Sprint(e.Position))
 	table.Row("id", e.ID)
-	table.Row("received", fmt.Sprintf("%s from %s (%s)", timestamp(e.Received), e.Producer, e.Role))
+	table.Row("received", fmt.Sprintf("%s from %s (%s)", words.Timestamp(e.Received), e.Producer, e.Role))
 	if e.Erased != "" {
 		table.TonedRow(text.Warning, "erased", "the "+e.Erased)
 	}
@@ -86,7 +87,7 @@ func (a *app) quarantineCommand() *cobra.Command {
 		RunE: a.withClient(func(ctx context.Context, c *client.Client, _ []string) error {
 			header := []string{"POSITION", "RECEIVED", "PRODUCER", "REASON"}
 			return printList(a, c.Quarantine(ctx, which), "Nothing is in quarantine.", header, func(e *api.Event) []string {
-				return []string{fmt.Sprint(e.Position), timestamp(e.Received), e.Producer, e.Reason}
+				return []string{fmt.Sprint(e.Position), words.Timestamp(e.Received), e.Producer, e.Reason}
 			})
 		}),
 	}

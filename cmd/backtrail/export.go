@@ -8,12 +8,12 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
 	"github.com/backtrail/backtrail/cmd/backtrail/internal/text"
 	"github.com/backtrail/backtrail/cmd/internal/atomicfile"
 	"github.com/backtrail/backtrail/cmd/internal/audit/exporter"
+	"github.com/backtrail/backtrail/internal/words"
 	"github.com/backtrail/backtrail/query/api"
 	"github.com/backtrail/backtrail/query/export"
 )
@@ -154,7 +154,7 @@ func (a *app) export(ctx context.Context, f exportFlags) error {
 func exportTable(e *api.Exported, path string) *text.Table {
 	table := new(text.Table)
 	table.Row("wrote", fmt.Sprintf("%s (%s)", path, e.Format))
-	events := humanize.Comma(int64(e.Events))
+	events := words.Number(e.Events)
 	switch {
 	case !e.Complete:
 		events += ", chosen by a filter"
@@ -163,20 +163,20 @@ func exportTable(e *api.Exported, path string) *text.Table {
 	}
 	table.Row("events", events)
 	if e.Format == api.FormatOCSF || e.Format == api.FormatPROV {
-		table.Row("records", humanize.Comma(int64(e.Records)))
+		table.Row("records", words.Number(e.Records))
 	}
 	if !e.Payloads {
 		table.Row("payloads", "left out")
 	}
 	if e.Quarantined > 0 {
-		table.TonedRow(text.Warning, "quarantined", humanize.Comma(int64(e.Quarantined)))
+		table.TonedRow(text.Warning, "quarantined", words.Number(e.Quarantined))
 	}
 	if e.Erased > 0 {
-		table.TonedRow(text.Warning, "erased", humanize.Comma(int64(e.Erased))+", in part or whole")
+		table.TonedRow(text.Warning, "erased", words.Number(e.Erased)+", in part or whole")
 	}
 	if e.Gaps > 0 {
-		table.TonedRow(text.Warning, "gaps", plural(e.Gaps, "record")+" that events may have been lost")
+		table.TonedRow(text.Warning, "gaps", words.Count(e.Gaps, "record")+" that events may have been lost")
 	}
-	table.Row("checkpoint", "of "+plural(e.Size, "position"))
+	table.Row("checkpoint", "of "+words.Count(e.Size, "position"))
 	return table
 }

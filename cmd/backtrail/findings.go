@@ -34,7 +34,7 @@ func (a *app) findingsCommand() *cobra.Command {
 				if f.Review != nil {
 					message = "[" + string(f.Review.As) + "] " + message
 				}
-				return []string{timestamp(f.Time), f.OperationID, severity, string(f.Code), words.OutcomeOf(f.Executed, f.Blocked, f.OutcomeUnknown).Phrase(), message}
+				return []string{words.Timestamp(f.Time), f.OperationID, severity, string(f.Code), words.OutcomeOf(f.Executed, f.Blocked, f.OutcomeUnknown).Phrase(), message}
 			})
 		}),
 	}

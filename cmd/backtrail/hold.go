@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/backtrail/backtrail/cmd/backtrail/internal/text"
+	"github.com/backtrail/backtrail/internal/words"
 	"github.com/backtrail/backtrail/query/api"
 	"github.com/backtrail/backtrail/query/client"
 )
@@ -71,9 +72,9 @@ func (a *app) holdListCommand() *cobra.Command {
 			return printList(a, c.Holds(ctx, which), "There are no holds.", []string{"ID", "PLACED", "STATE", "KEEPS", "ASKED BY", "REASON"}, func(h *api.Hold) []string {
 				state := "in force"
 				if h.Released != nil {
-					state = "released " + timestamp(*h.Released)
+					state = "released " + words.Timestamp(*h.Released)
 				}
-				return []string{h.ID, timestamp(h.Time), state, text.HoldScope(h), h.AskedBy, h.Reason}
+				return []string{h.ID, words.Timestamp(h.Time), state, text.HoldScope(h), h.AskedBy, h.Reason}
 			})
 		}),
 	}

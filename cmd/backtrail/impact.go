@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/backtrail/backtrail/cmd/backtrail/internal/text"
+	"github.com/backtrail/backtrail/internal/words"
 	"github.com/backtrail/backtrail/query/api"
 	"github.com/backtrail/backtrail/query/client"
 )
@@ -98,6 +99,6 @@ func (a *app) noteSource(name string, summary *api.ImpactSummary) {
 	if summary.Prefix && !strings.HasSuffix(name, "*") {
 		a.notef("No source has exactly this id, so these are the sources that begin with it.")
 	} else if summary.LongerSources > 0 {
-		a.notef("Left out: %s that only begin with this one. End it with * to include them.", plural(summary.LongerSources, "source id"))
+		a.notef("Left out: %s that only begin with this one. End it with * to include them.", words.Count(summary.LongerSources, "source id"))
 	}
 }

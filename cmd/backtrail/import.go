@@ -5,11 +5,11 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
 	"github.com/backtrail/backtrail/cmd/internal/importer"
 	"github.com/backtrail/backtrail/ingest/files"
+	"github.com/backtrail/backtrail/internal/words"
 	"github.com/backtrail/backtrail/query/api"
 	"github.com/backtrail/backtrail/schema"
 )
@@ -88,18 +88,18 @@ func (a *app) runImport(ctx context.Context, in *input, sender api.Sender) error
 	in.close()
 	if err != nil {
 		if result.Stored > 0 {
-			a.notef("Stored %s before stopping. It is safe to import the same files again.", plural(result.Stored, "event"))
+			a.notef("Stored %s before stopping. It is safe to import the same files again.", words.Count(result.Stored, "event"))
 		}
 		return err
 	}
 	err = a.print(result, func() error {
-		return a.printf("%sStored %s from %s; %s, %s rejected.\n", foundLine(result.Found), plural(result.Stored, "event"), plural(len(in.paths), "file"),
-			plural(result.Duplicates, "duplicate"), humanize.Comma(int64(result.Rejected)))
+		return a.printf("%sStored %s from %s; %s, %s rejected.\n", foundLine(result.Found), words.Count(result.Stored, "event"), words.Count(len(in.paths), "file"),
+			words.Count(result.Duplicates, "duplicate"), words.Number(result.Rejected))
 	})
 	if result.Reclassified > 0 {
 		a.notef("Warning: the converter or the tools file was not applied to %s, stored earlier with other classes,\n"+
 			"by another version or with other --secrets. The ledger cannot replace an event. To correct a tool's classes,\n"+
-			"run \"backtrail tools publish FILE\". To have the runs read anew, import them with another --tenant.", plural(result.Reclassified, "event"))
+			"run \"backtrail tools publish FILE\". To have the runs read anew, import them with another --tenant.", words.Count(result.Reclassified, "event"))
 	}
 	if sender.Role == "" && result.Role == schema.Runtime {
 		a.notef("The token's role is runtime, so control events among these have no authority.")
@@ -117,11 +117,11 @@ func (a *app) runImport(ctx context.Context, in *input, sender api.Sender) error
 func foundLine(found importer.Found) string {
 	var formats []string
 	for _, format := range found.Formats {
-		formats = append(formats, fmt.Sprintf("%s (%s)", format.Name, plural(format.Files, "file")))
+		formats = append(formats, fmt.Sprintf("%s (%s)", format.Name, words.Count(format.Files, "file")))
 	}
 	switch {
 	case found.Sessions > 0:
-		return fmt.Sprintf("Read %s: %s with %s.\n", strings.Join(formats, ", "), plural(found.Sessions, "session"), plural(found.Calls, "tool call"))
+		return fmt.Sprintf("Read %s: %s with %s.\n", strings.Join(formats, ", "), words.Count(found.Sessions, "session"), words.Count(found.Calls, "tool call"))
 	case len(formats) > 1 || len(formats) == 1 && found.Formats[0].Name != "events":
 		return fmt.Sprintf("Read %s.\n", strings.Join(formats, ", "))
 	}

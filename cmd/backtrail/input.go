@@ -13,6 +13,7 @@ import (
 	"github.com/backtrail/backtrail/cmd/backtrail/internal/text"
 	"github.com/backtrail/backtrail/ingest/files"
 	"github.com/backtrail/backtrail/ingest/toolset"
+	"github.com/backtrail/backtrail/internal/words"
 	"github.com/backtrail/backtrail/schema"
 )
 
@@ -45,12 +46,12 @@ func (a *app) openInput(paths []string) (*input, error) {
 		return nil, errors.New("there are no files of events or transcripts in " + strings.Join(paths, ", "))
 	}
 	if skipped := listing.Skipped; len(skipped) > 0 {
-		a.notef("Passed over %s with no data, such as %s.", plural(len(skipped), "file"), text.Escape(skipped[0]))
+		a.notef("Passed over %s with no data, such as %s.", words.Count(len(skipped), "file"), text.Escape(skipped[0]))
 	}
 	in := &input{paths: listing.Paths, app: a, shown: map[string]int{}}
 	in.bar = progressbar.NewOptions64(listing.Bytes,
 		progressbar.OptionSetWriter(os.Stderr), progressbar.OptionSetVisibility(isTerminal(os.Stderr)),
-		progressbar.OptionSetDescription("Reading "+plural(len(in.paths), "file")), progressbar.OptionShowBytes(true),
+		progressbar.OptionSetDescription("Reading "+words.Count(len(in.paths), "file")), progressbar.OptionShowBytes(true),
 		progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionSetSpinnerChangeInterval(0), progressbar.OptionClearOnFinish())
 	in.options = files.Options{
 		Channel:  schema.Channel{Tenant: a.config.Tenant},
@@ -107,6 +108,6 @@ func (in *input) close() {
 	}
 	in.app.notef("Warning: %s not in the tools file (--tools): %s.\n"+
 		`Such a tool's results count as unknown and its calls as consequential. "backtrail tools draft" lists them all.`,
-		plural(len(in.unlisted), "tool"), strings.Join(names, ", "))
+		words.Count(len(in.unlisted), "tool"), strings.Join(names, ", "))
 	in.unlisted = nil
 }

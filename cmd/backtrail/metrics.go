@@ -13,6 +13,7 @@ import (
 
 	"github.com/backtrail/backtrail/cmd/backtrail/internal/text"
 	"github.com/backtrail/backtrail/cmd/internal/stack/config"
+	"github.com/backtrail/backtrail/internal/words"
 	"github.com/backtrail/backtrail/query/api"
 	"github.com/backtrail/backtrail/query/client"
 )
@@ -111,9 +112,9 @@ func (a *app) printCounted(ctx context.Context, c *client.Client, which api.Coun
 		if item.Outcome == "" {
 			detail = fmt.Sprintf("position %d, from %s", item.Position, item.Producer)
 		} else if item.Gaps > 0 {
-			detail = strings.TrimSpace(detail + " (" + plural(int(item.Gaps), "gap") + ")")
+			detail = strings.TrimSpace(detail + " (" + words.Count(item.Gaps, "gap") + ")")
 		}
-		return []string{timestamp(item.Time), item.OperationID, item.Principal, item.Capability, item.Decision, cmp.Or(item.Outcome, item.Event), detail}
+		return []string{words.Timestamp(item.Time), item.OperationID, item.Principal, item.Capability, item.Decision, cmp.Or(item.Outcome, item.Event), detail}
 	})
 }
 

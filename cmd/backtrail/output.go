@@ -9,9 +9,7 @@ import (
 	"os"
 	"regexp"
 	"strings"
-	"time"
 
-	"github.com/dustin/go-humanize"
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/term"
@@ -155,13 +153,3 @@ func shellLine(line ...string) string {
 }
 
 var plainWord = regexp.MustCompile(`^[\w./:@=+,-]+$`)
-
-// plural writes a count with its noun.
-func plural[N int | uint64](count N, noun string) string {
-	if count != 1 {
-		noun += "s"
-	}
-	return humanize.Comma(int64(count)) + " " + noun
-}
-
-func timestamp(t time.Time) string { return t.UTC().Format(time.RFC3339) }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/backtrail/backtrail/cmd/backtrail/internal/text"
 	"github.com/backtrail/backtrail/cmd/internal/stack/config"
+	"github.com/backtrail/backtrail/internal/words"
 	"github.com/backtrail/backtrail/query/api"
 	"github.com/backtrail/backtrail/query/client"
 )
@@ -35,7 +36,7 @@ func (a *app) policyHistoryCommand() *cobra.Command {
 		RunE: a.withClient(func(ctx context.Context, c *client.Client, _ []string) error {
 			header := []string{"TIME", "POLICY", "VERSION", "CHANGE", "BY", "NOTES"}
 			return printList(a, c.PolicyHistory(ctx, which), "No policy was published or activated.", header, func(p *api.PolicyChange) []string {
-				return []string{timestamp(p.Time), p.PolicyID, p.Version, string(p.Change), authorOf(p), notesOn(p)}
+				return []string{words.Timestamp(p.Time), p.PolicyID, p.Version, string(p.Change), authorOf(p), notesOn(p)}
 			})
 		}),
 	}
@@ -57,13 +58,13 @@ func (a *app) policyAtCommand() *cobra.Command {
 			return err
 		},
 		RunE: a.withClient(func(ctx context.Context, c *client.Client, _ []string) error {
-			none, header := "No policy was in force at "+timestamp(which.Time)+".", []string{"POLICY", "VERSION", "STATE", "FROM", "UNTIL", "NOTES"}
+			none, header := "No policy was in force at "+words.Timestamp(which.Time)+".", []string{"POLICY", "VERSION", "STATE", "FROM", "UNTIL", "NOTES"}
 			return printList(a, c.PoliciesAt(ctx, which), none, header, func(p *api.PolicyInForce) []string {
 				until := ""
 				if p.Until != nil {
-					until = timestamp(*p.Until)
+					until = words.Timestamp(*p.Until)
 				}
-				return []string{p.PolicyID, p.Version, p.State, timestamp(p.Time), until, notesOn(&p.PolicyChange)}
+				return []string{p.PolicyID, p.Version, p.State, words.Timestamp(p.Time), until, notesOn(&p.PolicyChange)}
 			})
 		}),
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/backtrail/backtrail/cmd/backtrail/internal/text"
 	"github.com/backtrail/backtrail/cmd/internal/stack/config"
 	"github.com/backtrail/backtrail/ingest/policyfile"
+	"github.com/backtrail/backtrail/internal/words"
 	"github.com/backtrail/backtrail/query/api"
 	"github.com/backtrail/backtrail/query/client"
 	"github.com/backtrail/backtrail/schema"
@@ -49,7 +50,7 @@ Publishing the same text again stores nothing.`,
 					verb = "Already published:"
 				}
 				return a.printf("%s version %s of the policy %s (%s, %s, %s).\n", verb, text.Escape(outcome.Version), text.Escape(outcome.PolicyID),
-					text.Escape(string(outcome.Language)), plural(len(event.Modules), "module"), text.Escape(outcome.Digest))
+					text.Escape(string(outcome.Language)), words.Count(len(event.Modules), "module"), text.Escape(outcome.Digest))
 			})
 		}),
 	}

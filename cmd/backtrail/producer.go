@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/backtrail/backtrail/cmd/backtrail/internal/text"
+	"github.com/backtrail/backtrail/internal/words"
 	"github.com/backtrail/backtrail/query/api"
 	"github.com/backtrail/backtrail/query/client"
 )
@@ -37,7 +38,7 @@ func (a *app) producerCommand() *cobra.Command {
 		Args:  cobra.NoArgs,
 		RunE: a.withClient(func(ctx context.Context, c *client.Client, _ []string) error {
 			return printList(a, c.Producers(ctx), "There are no NATS credentials.", []string{"USER", "SUBJECT", "CREATED"}, func(p *api.Producer) []string {
-				return []string{p.User, p.Subject, timestamp(p.Created)}
+				return []string{p.User, p.Subject, words.Timestamp(p.Created)}
 			})
 		}),
 	}, &cobra.Command{

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/backtrail/backtrail/cmd/backtrail/internal/text"
+	"github.com/backtrail/backtrail/internal/words"
 	"github.com/backtrail/backtrail/query/api"
 	"github.com/backtrail/backtrail/query/client"
 	"github.com/backtrail/backtrail/schema"
@@ -76,9 +77,9 @@ func (a *app) reviewListCommand() *cobra.Command {
 			return printList(a, c.Reviews(ctx, which), "No reviews.", header, func(r *api.Review) []string {
 				expires := "-"
 				if !r.Expires.IsZero() {
-					expires = timestamp(r.Expires)
+					expires = words.Timestamp(r.Expires)
 				}
-				return []string{timestamp(r.Time), string(r.As), text.ReviewSubject(r), text.Reviewer(r), expires, text.ReviewNote(r, 100)}
+				return []string{words.Timestamp(r.Time), string(r.As), text.ReviewSubject(r), text.Reviewer(r), expires, text.ReviewNote(r, 100)}
 			})
 		}),
 	}

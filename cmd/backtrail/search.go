@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/backtrail/backtrail/cmd/backtrail/internal/text"
+	"github.com/backtrail/backtrail/internal/words"
 	"github.com/backtrail/backtrail/query/api"
 	"github.com/backtrail/backtrail/query/client"
 )
@@ -81,10 +82,10 @@ func (a *app) countBy(ctx context.Context, c *client.Client, which api.CountByRe
 	err = printList(a, listOf(counts.Values), "No matching event has the field "+name+".", []string{"COUNT", "VALUE"},
 		func(v *api.ValueCount) []string { return []string{fmt.Sprint(v.Count), text.Clip(v.Value, 200)} })
 	if counts.Omitted > 0 {
-		a.notef("Past the limit: %s.", plural(counts.Omitted, "more value"))
+		a.notef("Past the limit: %s.", words.Count(counts.Omitted, "more value"))
 	}
 	if counts.Without > 0 {
-		a.notef("Without %s: %s.", name, plural(counts.Without, "event"))
+		a.notef("Without %s: %s.", name, words.Count(counts.Without, "event"))
 	}
 	a.noteUnsearched(which.EventFilter, counts.Unsearched)
 	return err
@@ -124,7 +125,7 @@ func (a *app) noteUnsearched(filter api.EventFilter, u api.Unsearched) {
 		a.notef("Content and input were not searched: the token lacks the payloads scope.")
 	}
 	if u.Erased > 0 {
-		a.notef("Erased in whole or in part, and so not fully searched: %s.", plural(u.Erased, "event"))
+		a.notef("Erased in whole or in part, and so not fully searched: %s.", words.Count(u.Erased, "event"))
 	}
 }
 
@@ -148,7 +149,7 @@ func cellsOf(m *api.Match) []string {
 	if m.Excerpt != "" {
 		what = strings.TrimSpace(what + "  " + text.Clip(string(m.Excerpt), 200))
 	}
-	return []string{timestamp(m.Time), cmp.Or(m.ID, fmt.Sprint(m.Position)), cmp.Or(string(m.Kind), m.Type), cmp.Or(string(m.OperationID), "-"), what}
+	return []string{words.Timestamp(m.Time), cmp.Or(m.ID, fmt.Sprint(m.Position)), cmp.Or(string(m.Kind), m.Type), cmp.Or(string(m.OperationID), "-"), what}
 }
 
 func (a *app) tailCommand() *cobra.Command {

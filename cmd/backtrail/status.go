@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/backtrail/backtrail/cmd/backtrail/internal/text"
+	"github.com/backtrail/backtrail/internal/words"
 	"github.com/backtrail/backtrail/query/api"
 	"github.com/backtrail/backtrail/query/client"
 )
@@ -37,15 +38,15 @@ func (a *app) statusCommand() *cobra.Command {
 func statusTable(status *api.Status) *text.Table {
 	table := new(text.Table)
 	table.Row("tenant", status.Tenant)
-	events := humanize.Comma(int64(status.Events))
+	events := words.Number(status.Events)
 	if status.LastReceived != nil {
-		events += ", the last received at " + timestamp(*status.LastReceived)
+		events += ", the last received at " + words.Timestamp(*status.LastReceived)
 	}
 	table.Row("events", events)
 	if status.Quarantined == 0 {
 		table.Row("quarantined", "0")
 	} else {
-		table.TonedRow(text.Warning, "quarantined", humanize.Comma(int64(status.Quarantined))+`; "backtrail quarantine" says why`)
+		table.TonedRow(text.Warning, "quarantined", words.Number(status.Quarantined)+`; "backtrail quarantine" says why`)
 	}
 	switch {
 	case status.Damaged:
@@ -55,24 +56,24 @@ func statusTable(status *api.Status) *text.Table {
 	case status.Pending == 0:
 		table.Row("pending", "0, all is stored and assessed")
 	default:
-		pending := fmt.Sprintf("%s to store, %s to assess", plural(status.Unstored, "message"), plural(status.Unassessed, "event"))
+		pending := fmt.Sprintf("%s to store, %s to assess", words.Count(status.Unstored, "message"), words.Count(status.Unassessed, "event"))
 		if status.Outdated > 0 {
-			pending += ", " + plural(status.Outdated, "operation") + " to judge again"
+			pending += ", " + words.Count(status.Outdated, "operation") + " to judge again"
 		}
 		table.TonedRow(text.Warning, "pending", pending)
 	}
 	if status.Erased > 0 {
-		table.Row("erased", humanize.Comma(int64(status.Erased)))
+		table.Row("erased", words.Number(status.Erased))
 	}
-	table.Row("ledger", plural(status.Size, "position")+", with Backtrail's own records")
-	table.Row("signed", plural(status.Signed, "position"))
+	table.Row("ledger", words.Count(status.Size, "position")+", with Backtrail's own records")
+	table.Row("signed", words.Count(status.Signed, "position"))
 	switch last := status.Verified; {
 	case last == nil:
 		table.Row("verified", `never; "backtrail verify" does it`)
 	case last.OK:
-		table.Row("verified", "at "+timestamp(last.Time))
+		table.Row("verified", "at "+words.Timestamp(last.Time))
 	default:
-		table.TonedRow(text.Bad, "verified", "FAILED at "+timestamp(last.Time))
+		table.TonedRow(text.Bad, "verified", "FAILED at "+words.Timestamp(last.Time))
 	}
 	stream := humanize.IBytes(status.StreamBytes)
 	if status.StreamMaxBytes > 0 {
@@ -83,7 +84,7 @@ func statusTable(status *api.Status) *text.Table {
 		if job.LastSuccess == nil {
 			table.TonedRow(text.Warning, "export", job.Name+" has not succeeded yet")
 		} else {
-			table.Row("export", fmt.Sprintf("%s last succeeded at %s, with %s", job.Name, timestamp(*job.LastSuccess), job.LastExport))
+			table.Row("export", fmt.Sprintf("%s last succeeded at %s, with %s", job.Name, words.Timestamp(*job.LastSuccess), job.LastExport))
 		}
 	}
 	return table

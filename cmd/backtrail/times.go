@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/backtrail/backtrail/cmd/internal/stack/config"
+	"github.com/backtrail/backtrail/internal/words"
 	"github.com/backtrail/backtrail/query/api"
 )
 
@@ -30,7 +31,7 @@ func addRange(cmd *cobra.Command, span *api.Range) {
 	earlier := cmd.PreRunE
 	cmd.PreRunE = func(cmd *cobra.Command, args []string) error {
 		if !span.Until.IsZero() && span.Until.Before(span.Since) {
-			return fmt.Errorf("--until (%s) is before --since (%s)", timestamp(span.Until), timestamp(span.Since))
+			return fmt.Errorf("--until (%s) is before --since (%s)", words.Timestamp(span.Until), words.Timestamp(span.Since))
 		}
 		if earlier != nil {
 			return earlier(cmd, args)

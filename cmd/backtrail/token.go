@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/backtrail/backtrail/cmd/backtrail/internal/text"
+	"github.com/backtrail/backtrail/internal/words"
 	"github.com/backtrail/backtrail/query/api"
 	"github.com/backtrail/backtrail/query/client"
 )
@@ -104,7 +105,7 @@ func stateOf(t *api.Token) string {
 	case t.Revoked:
 		return "revoked"
 	case t.Expires.After(time.Now()):
-		return "expires " + timestamp(t.Expires)
+		return "expires " + words.Timestamp(t.Expires)
 	}
-	return "expired " + timestamp(t.Expires)
+	return "expired " + words.Timestamp(t.Expires)
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/backtrail/backtrail/cmd/backtrail/internal/text"
 	"github.com/backtrail/backtrail/ingest/toolset"
+	"github.com/backtrail/backtrail/internal/words"
 	"github.com/backtrail/backtrail/query/api"
 	"github.com/backtrail/backtrail/query/client"
 )
@@ -42,7 +43,7 @@ classes at once, and stored verdicts are replaced in the background.`,
 					return a.printf("Version %s of the tools is in force already.\n", text.Escape(published.Version))
 				}
 				return a.printf("Published version %s, which classes %s. Stored verdicts are being judged again.\n",
-					text.Escape(published.Version), plural(published.Tools, "tool"))
+					text.Escape(published.Version), words.Count(published.Tools, "tool"))
 			})
 		}),
 	}

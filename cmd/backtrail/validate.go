@@ -3,10 +3,10 @@ package main
 import (
 	"context"
 
-	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
 	"github.com/backtrail/backtrail/ingest/files"
+	"github.com/backtrail/backtrail/internal/words"
 )
 
 // validation is the result of validate.
@@ -39,7 +39,7 @@ func (a *app) validateCommand() *cobra.Command {
 				return err
 			}
 			err = a.print(result, func() error {
-				return a.printf("%s in %s; %s rejected.\n", plural(result.Valid, "valid event"), plural(len(in.paths), "file"), humanize.Comma(int64(result.Rejected)))
+				return a.printf("%s in %s; %s rejected.\n", words.Count(result.Valid, "valid event"), words.Count(len(in.paths), "file"), words.Number(result.Rejected))
 			})
 			if err == nil && result.Rejected > 0 {
 				return errCheckFailed

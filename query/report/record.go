@@ -8,6 +8,7 @@ import (
 	"github.com/backtrail/backtrail/internal/ledger/bundle"
 	orders "github.com/backtrail/backtrail/internal/ledger/order"
 	"github.com/backtrail/backtrail/internal/store"
+	"github.com/backtrail/backtrail/internal/words"
 	"github.com/backtrail/backtrail/query"
 	"github.com/backtrail/backtrail/query/api"
 	"github.com/backtrail/backtrail/schema"
@@ -94,7 +95,7 @@ func (r *report) Doubts() []string {
 	var doubts []string
 	say := func(count uint64, sentence string) {
 		if count > 0 {
-			doubts = append(doubts, fmt.Sprintf("%s: %s.", sentence, number(count)))
+			doubts = append(doubts, fmt.Sprintf("%s: %s.", sentence, words.Number(count)))
 		}
 	}
 	for _, notice := range r.Notices {

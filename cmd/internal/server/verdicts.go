@@ -6,9 +6,8 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/dustin/go-humanize"
-
 	"github.com/backtrail/backtrail/internal/store"
+	"github.com/backtrail/backtrail/internal/words"
 	"github.com/backtrail/backtrail/query/api"
 )
 
@@ -36,7 +35,7 @@ func (c *call) noteOutdated(ctx context.Context, view *store.View) (uint64, erro
 	outdated, err := c.server.Assessor.Outdated(ctx, view)
 	if outdated > 0 {
 		c.notify(api.NoticeOutdated, fmt.Sprintf(
-			"Stored verdicts that are still to be judged again by today's rules, and may change: %s.", humanize.Comma(int64(outdated))))
+			"Stored verdicts that are still to be judged again by today's rules, and may change: %s.", words.Number(outdated)))
 	}
 	return outdated, err
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/backtrail/backtrail/internal/words"
 	"github.com/backtrail/backtrail/query/api"
 	"github.com/backtrail/backtrail/schema"
 )
@@ -62,7 +63,7 @@ func chartOf(m *api.Metric, span api.Range, stacked bool) chart {
 		if i+1 < len(m.Series) {
 			part.Until = m.Series[i+1].Time
 		}
-		col, top := column{Title: when(point.Time) + ": " + amount(m.Unit, point.Value), Link: metricLink(m.Name, part)}, 100.0
+		col, top := column{Title: words.DateTime(point.Time) + ": " + amount(m.Unit, point.Value), Link: metricLink(m.Name, part)}, 100.0
 		for _, l := range layers {
 			if value := valueAt(l, i); value > 0 {
 				height := 100 * value / *c.Peak

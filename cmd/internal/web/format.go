@@ -7,9 +7,6 @@ import (
 	"net/url"
 	"reflect"
 	"strings"
-	"time"
-
-	"github.com/dustin/go-humanize"
 
 	"github.com/backtrail/backtrail/internal/words"
 	"github.com/backtrail/backtrail/query/api"
@@ -18,12 +15,14 @@ import (
 )
 
 var functions = template.FuncMap{
-	"link": link, "relink": relink, "when": when, "words": spaced, "sentence": sentence,
-	"number": number, "plural": plural, "figure": amount, "tone": tone, "outcome": words.OutcomeOf,
-	"clip":  func(limit int, text any) string { return words.Clip(fmt.Sprint(text), limit) },
-	"fold":  func(text any) string { return strings.Join(strings.Fields(fmt.Sprint(text)), " ") },
-	"list":  func(items ...string) []string { return items },
-	"rules": replay.Rules, "starts": api.ImpactStarts,
+	"link": link, "relink": relink, "when": words.DateTime, "words": spaced, "sentence": sentence,
+	"figure": amount, "tone": tone, "outcome": words.OutcomeOf,
+	"number": func(n any) string { return words.Number(integer(n)) },
+	"plural": func(n any, noun string) string { return words.Count(integer(n), noun) },
+	"clip":   func(limit int, text any) string { return words.Clip(fmt.Sprint(text), limit) },
+	"fold":   func(text any) string { return strings.Join(strings.Fields(fmt.Sprint(text)), " ") },
+	"list":   func(items ...string) []string { return items },
+	"rules":  replay.Rules, "starts": api.ImpactStarts,
 }
 
 // link returns a path with parameters, given as names and values in turn. Empty ones are left out.
@@ -45,8 +44,6 @@ func relink(path string, from url.Values, pairs ...any) string {
 	return path + "?" + query.Encode()
 }
 
-func when(t time.Time) string { return t.UTC().Format(time.DateTime) }
-
 // spaced turns one of Backtrail's own names into words.
 func spaced(name any) string { return strings.ReplaceAll(fmt.Sprint(name), "_", " ") }
 
@@ -59,18 +56,10 @@ func sentence(text string) string {
 	return strings.ToUpper(text[:1]) + text[1:]
 }
 
-// number writes any integer, or a pointer to one, with commas.
-func number(count any) string {
-	var n int64
+// integer returns the value of any integer, or of a pointer to one.
+func integer(count any) (n int64) {
 	_, _ = fmt.Sscan(fmt.Sprint(reflect.Indirect(reflect.ValueOf(count))), &n) // templates pass only integers
-	return humanize.Comma(n)
-}
-
-func plural(count any, noun string) string {
-	if number(count) == "1" {
-		return "1 " + noun
-	}
-	return number(count) + " " + noun + "s"
+	return n
 }
 
 func amount(unit api.Unit, value *float64) string {

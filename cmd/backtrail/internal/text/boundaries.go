@@ -6,6 +6,7 @@ import (
 	"io"
 	"strings"
 
+	"github.com/backtrail/backtrail/internal/words"
 	"github.com/backtrail/backtrail/query/api"
 )
 
@@ -41,7 +42,7 @@ func Boundaries(w io.Writer, b *api.Boundaries) error {
 	for _, shared := range b.SharedDomains {
 		domains.Row(shared.Domain, strings.Join(shared.Components, ", "))
 	}
-	footer := fmt.Sprintf("%s · %s · as of %s", count(len(b.Components), "component"), count(b.GapCount, "gap"), count(int(b.AsOf), "event"))
+	footer := fmt.Sprintf("%s · %s · as of %s", words.Count(len(b.Components), "component"), words.Count(b.GapCount, "gap"), words.Count(b.AsOf, "event"))
 	return Print(w, titled("Untrusted sources that reach a capability", exposures)+
 		titled("Where untrusted content enters something trusted", crossings)+
 		titled("Failure domains that privileged components share", domains)+

@@ -4,6 +4,7 @@ import (
 	"io"
 	"strings"
 
+	"github.com/backtrail/backtrail/internal/words"
 	"github.com/backtrail/backtrail/query/api"
 )
 
@@ -13,7 +14,7 @@ func Erasures(w io.Writer, erasures []api.ErasureRef) error { return Print(w, er
 func erasureLines(erasures []api.ErasureRef) string {
 	var out strings.Builder
 	for _, e := range erasures[:min(len(erasures), mostListed)] {
-		what := join(" and ", when(e.Whole > 0, count(e.Whole, "whole event")), when(e.Payloads > 0, count(e.Payloads, "payload")))
+		what := join(" and ", when(e.Whole > 0, words.Count(e.Whole, "whole event")), when(e.Payloads > 0, words.Count(e.Payloads, "payload")))
 		out.WriteString(wrap(indent+Warning.Paint("erased")+"  ", what+", on "+moment(&e.Time)+", under the order "+e.ID))
 	}
 	return out.String() + more(len(erasures)-mostListed, "erasure")

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -36,12 +35,12 @@ func verdict(e *replay.Explanation) string {
 	tally := Good.Paint("no findings")
 	switch {
 	case len(e.Findings) > 0:
-		tally = Bad.Paint(count(len(e.Findings), "finding"))
+		tally = Bad.Paint(words.Count(len(e.Findings), "finding"))
 	case len(e.Gaps) > 0:
 		tally = "no findings"
 	}
 	if len(e.Gaps) > 0 {
-		tally += ", " + Warning.Paint(count(len(e.Gaps), "gap"))
+		tally += ", " + Warning.Paint(words.Count(len(e.Gaps), "gap"))
 	}
 	line := join("    ", join("  ", Strong.Paint(e.OperationID), Escape(subject)), Strong.Paint(gateAndOutcome(e)), tally)
 	return line + "\n" + indent + Faint.Paint(join(", session ", moment(&e.Time), string(e.SessionID))) + "\n" + judgement(e.Judgement)
@@ -135,8 +134,8 @@ func gaps(e *replay.Explanation) string {
 		out.WriteString(wrap(indent+Warning.Paint("? quarantined")+"  ", fmt.Sprintf("position %d, from %s: %s", q.Position, q.Producer, q.Reason)))
 	}
 	out.WriteString(more(len(e.Quarantined)-mostListed, "quarantined record"))
-	tally := cmp.Or(when(len(e.Gaps) == 0, "no gaps"), count(len(e.Gaps), "gap"))
-	return out.String() + indent + Faint.Paint("as of "+count(int(e.AsOf), "event")+" · "+tally) + "\n"
+	tally := cmp.Or(when(len(e.Gaps) == 0, "no gaps"), words.Count(len(e.Gaps), "gap"))
+	return out.String() + indent + Faint.Paint("as of "+words.Count(e.AsOf, "event")+" · "+tally) + "\n"
 }
 
 // wrap escapes words and folds them after a painted lead. It never splits a
@@ -160,7 +159,7 @@ func wrap(lead, words string) string {
 func label(name string) string { return indent + Faint.Paint(fmt.Sprintf("%-10s", name)) + "  " }
 
 func more(n int, noun string) string {
-	return when(n > 0, indent+Faint.Paint("… and "+count(n, "more "+noun)+": see --json")+"\n")
+	return when(n > 0, indent+Faint.Paint("… and "+words.Count(n, "more "+noun)+": see --json")+"\n")
 }
 
 // join leaves out the empty parts.
@@ -181,17 +180,9 @@ func list(items []string) string {
 	return strings.Join(items[:min(len(items), mostListed)], ", ") + when(len(items) > mostListed, fmt.Sprintf(" and %d more", len(items)-mostListed))
 }
 
-func count(n int, noun string) string {
-	digits := strconv.Itoa(n)
-	for i := len(digits) - 3; i > 0; i -= 3 {
-		digits = digits[:i] + "," + digits[i:]
-	}
-	return digits + " " + noun + when(n != 1, "s")
-}
-
 func moment(t *time.Time) string {
 	if t == nil || t.IsZero() {
 		return ""
 	}
-	return t.UTC().Format(time.RFC3339)
+	return words.Timestamp(*t)
 }

@@ -73,13 +73,13 @@ func (r *Impact) Flush() error {
 }
 
 func impactSummary(s *api.ImpactSummary) string {
-	reached := fmt.Sprintf("%s in %s: %d executed, %d blocked", count(s.Operations, "operation"), count(s.Sessions, "session"), s.Executed, s.Blocked)
+	reached := fmt.Sprintf("%s in %s: %d executed, %d blocked", words.Count(s.Operations, "operation"), words.Count(s.Sessions, "session"), s.Executed, s.Blocked)
 	stored := "no memory or artifact was reached"
 	if s.Stored > 0 {
 		stored = fmt.Sprintf("%d of %d memories and artifacts are still tainted", s.Tainted, s.Stored)
 	}
 	return Strong.Paint(reached) + "\n" + stored + "\n" +
-		Faint.Paint(fmt.Sprintf("%s · %s · as of %s", count(s.Nodes, "node"), count(s.Gaps, "gap"), count(int(s.AsOf), "event"))) + "\n"
+		Faint.Paint(fmt.Sprintf("%s · %s · as of %s", words.Count(s.Nodes, "node"), words.Count(s.Gaps, "gap"), words.Count(s.AsOf, "event"))) + "\n"
 }
 
 func paintedOutcome(o *api.Outcome) string {
@@ -99,7 +99,7 @@ func codes(o *api.Outcome) string {
 		parts = append(parts, Escape(string(code)))
 	}
 	if o.Gaps > 0 {
-		parts = append(parts, count(o.Gaps, "gap"))
+		parts = append(parts, words.Count(o.Gaps, "gap"))
 	}
 	return strings.Join(parts, ", ")
 }

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"strings"
-	"time"
 
+	"github.com/backtrail/backtrail/internal/words"
 	"github.com/backtrail/backtrail/query/api"
 )
 
@@ -16,7 +16,7 @@ func Metrics(metrics []*api.Metric) *Table {
 		add := func(indent, name string, total api.Figure, series []api.Point) {
 			table.figureRow(indent+name, metric.Unit, total)
 			for _, point := range series {
-				table.figureRow(indent+"  "+point.Time.UTC().Format(time.RFC3339), metric.Unit, point.Figure)
+				table.figureRow(indent+"  "+words.Timestamp(point.Time), metric.Unit, point.Figure)
 			}
 		}
 		add("", metric.Name, metric.Figure, metric.Series)

@@ -6,8 +6,7 @@ import (
 	"io"
 	"strings"
 
-	"github.com/dustin/go-humanize"
-
+	"github.com/backtrail/backtrail/internal/words"
 	"github.com/backtrail/backtrail/query/api"
 )
 
@@ -40,14 +39,14 @@ func PolicyDiff(w io.Writer, diff *api.PolicyDiff) error {
 func WhatIf(w io.Writer, r *api.WhatIf) error {
 	var out strings.Builder
 	fmt.Fprintln(&out, Strong.Paint(fmt.Sprintf("%s evaluated: %s newly denied, %s newly allowed; %s not evaluable",
-		grouped(r.Evaluated), grouped(r.NewlyDenied), grouped(r.NewlyAllowed), grouped(r.NotEvaluable))))
+		words.Number(r.Evaluated), words.Number(r.NewlyDenied), words.Number(r.NewlyAllowed), words.Number(r.NotEvaluable))))
 	decisionGroups(&out, Bad.Paint("Newly denied"), r.Denials)
 	decisionGroups(&out, Warning.Paint("Newly allowed"), r.Allowances)
 	decisionGroups(&out, Warning.Paint("Not evaluable"), r.Unanswered)
 	decisionGroups(&out, Warning.Paint("Rules that failed and were skipped, which may hide a denial"), r.FailedRules)
 	if s := r.Shadow; s.Compared+s.Unpaired > 0 {
 		fmt.Fprintf(&out, "\n%s\n", Strong.Paint(fmt.Sprintf("Shadow decisions on record: %s of %s disagreed with the enforced one; %s had none",
-			grouped(s.WouldDeny+s.WouldAllow), grouped(s.Compared), grouped(s.Unpaired))))
+			words.Number(s.WouldDeny+s.WouldAllow), words.Number(s.Compared), words.Number(s.Unpaired))))
 		decisionGroups(&out, "Denied only in shadow", s.Denials)
 		decisionGroups(&out, "Allowed only in shadow", s.Allowances)
 	}
@@ -59,9 +58,9 @@ func WhatIf(w io.Writer, r *api.WhatIf) error {
 	}
 	warn(r.Evaluated+r.NotEvaluable == 0, "No enforced decision was found: check the range, --policy and --tenant.")
 	warn(len(r.Policies) > 1, "The decisions are of several policies ("+strings.Join(r.Policies, ", ")+"): choose one with --policy.")
-	warn(r.IncompleteLineage > 0, "Answers that rest on a lineage with gaps, or on none: "+grouped(r.IncompleteLineage)+".")
-	warn(r.Erased > 0, "Erased events that may have been decisions: "+grouped(r.Erased)+".")
-	fmt.Fprintln(&out, Faint.Paint("as of "+grouped(r.AsOf)+" events · candidate "+r.Digest))
+	warn(r.IncompleteLineage > 0, "Answers that rest on a lineage with gaps, or on none: "+words.Number(r.IncompleteLineage)+".")
+	warn(r.Erased > 0, "Erased events that may have been decisions: "+words.Number(r.Erased)+".")
+	fmt.Fprintln(&out, Faint.Paint("as of "+words.Number(r.AsOf)+" events · candidate "+r.Digest))
 	return Print(w, out.String())
 }
 
@@ -78,7 +77,7 @@ func decisionGroups(out *strings.Builder, title string, groups []api.DecisionGro
 		} else if g.Recorded != "" {
 			what += " (was " + string(g.Recorded) + ")"
 		}
-		fmt.Fprintf(out, "  %7s  %s\n", grouped(g.Count), Escape(what))
+		fmt.Fprintf(out, "  %7s  %s\n", words.Number(g.Count), Escape(what))
 		examples := Table{Indent: strings.Repeat(" ", 13)}
 		for _, e := range g.Examples {
 			examples.TonedRow(Faint, e.OperationID, e.Time.UTC().Format("2006-01-02T15:04:05Z"), string(e.Principal), string(e.Resource))
@@ -89,5 +88,3 @@ func decisionGroups(out *strings.Builder, title string, groups []api.DecisionGro
 		fmt.Fprintf(out, "  and %d more groups, which --json lists\n", len(groups)-mostShown)
 	}
 }
-
-func grouped(n uint64) string { return humanize.Comma(int64(n)) }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/backtrail/backtrail/internal/words"
 	"github.com/backtrail/backtrail/replay"
 	"github.com/backtrail/backtrail/schema"
 )
@@ -55,7 +56,7 @@ func read(all []replay.Origin) string {
 	shown = append(shown, naming[:min(len(naming), 1)]...)
 
 	var out strings.Builder
-	tally := fmt.Sprintf("%s before it: %d untrusted, %d sensitive", count(len(all), "source"), untrustedCount, sensitiveCount)
+	tally := fmt.Sprintf("%s before it: %d untrusted, %d sensitive", words.Count(len(all), "source"), untrustedCount, sensitiveCount)
 	out.WriteString(wrap(label("had read"), tally))
 	excerpts := 0
 	for _, source := range shown {

@@ -6,6 +6,7 @@ import (
 	"io"
 	"strings"
 
+	"github.com/backtrail/backtrail/internal/words"
 	"github.com/backtrail/backtrail/query/api"
 )
 
@@ -38,8 +39,8 @@ func Receipt(w io.Writer, e *api.Erasure) error {
 }
 
 func receiptHead(e *api.Erasure) string {
-	events := count(int(e.Erased), "event")
-	kept := when(e.Held.Count > 0, ", "+Bad.Paint(count(int(e.Held.Count), "event")+" kept by a hold"))
+	events := words.Count(e.Erased, "event")
+	kept := when(e.Held.Count > 0, ", "+Bad.Paint(words.Count(e.Held.Count, "event")+" kept by a hold"))
 	switch {
 	case e.DryRun:
 		return Strong.Paint("Dry run:") + " would erase " + events + kept
@@ -58,7 +59,7 @@ func positions(set api.Positions, remark string) string {
 	for _, run := range set.Ranges {
 		runs = append(runs, fmt.Sprint(run[0])+when(run[1] > run[0], fmt.Sprintf("-%d", run[1])))
 	}
-	return when(set.Count > 0, count(int(set.Count), "event")+aside(remark)+when(len(runs) > 0, ", at "+list(runs)))
+	return when(set.Count > 0, words.Count(set.Count, "event")+aside(remark)+when(len(runs) > 0, ", at "+list(runs)))
 }
 
 // HoldScope says in words which events a hold keeps. The result is not escaped.

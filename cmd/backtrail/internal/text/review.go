@@ -7,12 +7,13 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/backtrail/backtrail/internal/words"
 	"github.com/backtrail/backtrail/query/api"
 )
 
 // Recorded confirms a new review.
 func Recorded(w io.Writer, r *api.Review) error {
-	covers := "It covers " + count(r.Findings, "finding") + fmt.Sprintf(", as of %d events.", r.AsOf)
+	covers := "It covers " + words.Count(r.Findings, "finding") + fmt.Sprintf(", as of %d events.", r.AsOf)
 	if len(r.Match) > 0 {
 		covers = when(!r.Expires.After(r.Time), "The pattern has ended.")
 	}
@@ -59,7 +60,7 @@ func reviewLine(r *api.Review) string {
 
 // uncovered warns of the findings that no review covers, beside a review that might seem to.
 func uncovered(n int) string {
-	return when(n > 0, label("")+Warning.Paint("not reviewed: "+count(n, "finding"))+"\n")
+	return when(n > 0, label("")+Warning.Paint("not reviewed: "+words.Count(n, "finding"))+"\n")
 }
 
 // Reviews prints the reviews of an explained operation and of its findings, if it has any.

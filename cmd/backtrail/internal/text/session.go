@@ -5,6 +5,7 @@ import (
 	"io"
 	"strings"
 
+	"github.com/backtrail/backtrail/internal/words"
 	"github.com/backtrail/backtrail/query/api"
 	"github.com/backtrail/backtrail/replay"
 )
@@ -30,8 +31,8 @@ func Session(w io.Writer, s *api.Session, events bool) error {
 	if events || len(s.Conversation) == 0 {
 		body = eventTable
 	}
-	left := when(len(s.Steps) > 0, count(len(s.Steps), "event")+", "+count(len(s.Operations), "operation"))
-	lost := when(len(s.Erased) > 0, Warning.Paint(count(len(s.Erased), "event")+" erased whole"))
+	left := when(len(s.Steps) > 0, words.Count(len(s.Steps), "event")+", "+words.Count(len(s.Operations), "operation"))
+	lost := when(len(s.Erased) > 0, Warning.Paint(words.Count(len(s.Erased), "event")+" erased whole"))
 	title := Strong.Paint(s.SessionID) + "  " + join(", and ", left, lost) + "\n" + erasureLines(s.Erasures)
 	return Print(w, title+"\n"+sessionReview(s)+first.painted()+"\n"+when(len(s.Steps) > 0, body(s))+gapLines(s.Gaps))
 }

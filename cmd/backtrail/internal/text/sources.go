@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/backtrail/backtrail/internal/words"
 	"github.com/backtrail/backtrail/replay"
 	"github.com/backtrail/backtrail/schema"
 )
@@ -65,11 +66,11 @@ func (t *tracer) trace(source replay.Origin) string {
 		margin += "   "
 	}
 	if source.PathOmitted > 0 {
-		step(Faint.Paint("… " + count(source.PathOmitted, "node")))
+		step(Faint.Paint("… " + words.Count(source.PathOmitted, "node")))
 	}
 	for i := 1; i < len(path); i++ {
 		if skipped := len(path) - 2*pathEnds; i == pathEnds && skipped > 1 {
-			step(Faint.Paint("… " + count(skipped, "node")))
+			step(Faint.Paint("… " + words.Count(skipped, "node")))
 			i += skipped
 		}
 		link := Warning.Paint(when(t.inferred[[2]string{path[i-1], path[i]}], "  (inferred link)"))

@@ -5,13 +5,14 @@ import (
 	"io"
 	"strings"
 
+	"github.com/backtrail/backtrail/internal/words"
 	"github.com/backtrail/backtrail/query/api"
 )
 
 // Verification writes the verdict on a ledger, and then what is wrong or how far it is vouched for.
 func Verification(w io.Writer, v *api.Verification) error {
 	var out strings.Builder
-	size := count(int(v.Size), "position")
+	size := words.Count(v.Size, "position")
 	switch {
 	case !v.OK:
 		fmt.Fprintf(&out, "%s  the ledger of the tenant %s is not as it was recorded\n\n", Bad.Paint("FAILED"), Escape(v.Tenant))
@@ -21,14 +22,14 @@ func Verification(w io.Writer, v *api.Verification) error {
 	default:
 		fmt.Fprintf(&out, "%s  the ledger of the tenant %s is intact: %s, and all that is derived from them\n\n", Good.Paint("OK"), Escape(v.Tenant), size)
 		out.WriteString(wrap(label("root"), v.Root))
-		out.WriteString(wrap(label("signed"), count(int(v.Signed), "position")+", by the checkpoints in the server's folder"))
+		out.WriteString(wrap(label("signed"), words.Count(v.Signed, "position")+", by the checkpoints in the server's folder"))
 		if v.Witnessed > 0 {
-			out.WriteString(wrap(label("witnessed"), count(int(v.Witnessed), "position")+", by the checkpoint that you gave"))
+			out.WriteString(wrap(label("witnessed"), words.Count(v.Witnessed, "position")+", by the checkpoint that you gave"))
 		} else {
 			out.WriteString(wrap(label("witnessed"), "none: only --against shows a rollback of that folder too"))
 		}
 		if v.Erased > 0 {
-			out.WriteString(wrap(label("erased"), count(int(v.Erased), "position")+", each by an order in the ledger"))
+			out.WriteString(wrap(label("erased"), words.Count(v.Erased, "position")+", each by an order in the ledger"))
 		}
 	}
 	for _, note := range v.Notes {
@@ -78,7 +79,7 @@ func remedy(first api.Problem) string {
 // Evidence writes the line under an explanation that says whether its records are proved.
 func Evidence(w io.Writer, e api.Evidence) error {
 	if e.Proved {
-		return Print(w, indent+Faint.Paint("evidence: "+count(e.Records, "record")+", proved under a signed checkpoint")+"\n")
+		return Print(w, indent+Faint.Paint("evidence: "+words.Count(e.Records, "record")+", proved under a signed checkpoint")+"\n")
 	}
 	return Print(w, wrap(indent+Bad.Paint("evidence NOT PROVED:")+" ", e.Reason+`; run "backtrail verify"`))
 }
