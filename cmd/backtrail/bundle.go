@@ -4,7 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strconv"
+	"io/fs"
+	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -23,23 +24,20 @@ type bundleFlags struct{ dir, key string }
 func addBundle(cmd *cobra.Command, f *bundleFlags) {
 	cmd.Flags().StringVar(&f.dir, "bundle", "", "read the bundle in this `folder`, with no server")
 	cmd.Flags().StringVar(&f.key, "key", "", "the public `key` that must have signed the bundle, or a file that has it")
-	earlier := cmd.PreRunE
-	cmd.PreRunE = func(cmd *cobra.Command, args []string) error {
+	addCheck(cmd, func([]string) error {
 		if f.key != "" && f.dir == "" {
 			return errors.New("--key is for a bundle: give --bundle too")
 		}
-		if err := refuseEmpty(cmd, "bundle", "key"); err != nil || earlier == nil {
-			return err
-		}
-		return earlier(cmd, args)
-	}
+		return refuseEmpty(cmd, "bundle", "key")
+	})
 }
 
-func (f bundleFlags) options(bar *eventBar) (options bundle.Options, err error) {
-	if options.Progress = bar.show; f.key != "" {
+func (f bundleFlags) open(bar *eventBar) (files fs.FS, options bundle.Options, err error) {
+	files, err = bundle.Folder(f.dir)
+	if options.Progress = bar.show; err == nil && f.key != "" {
 		options.Key, err = exporter.ReadKey(f.key)
 	}
-	return options, err
+	return files, options, err
 }
 
 // verifyBundle checks a bundle, and that it follows a kept checkpoint if one is given.
@@ -50,14 +48,10 @@ func (a *app) verifyBundle(ctx context.Context, f bundleFlags, against []string)
 	if f.key == "" {
 		return errors.New(`--bundle needs --key: get the public key from its owner, who has it from "backtrail key list", and not from the bundle`)
 	}
-	files, err := bundle.Folder(f.dir)
-	if err != nil {
-		return err
-	}
 	bar := newEventBar("Verifying")
-	options, err := f.options(bar)
+	files, options, err := f.open(bar)
 	if err == nil && len(against) > 0 {
-		options.Against, options.Earlier, err = readKept(against[0])
+		options.Against, options.Earlier, err = exporter.ReadKept(against[0], os.Stdin)
 	}
 	if err != nil {
 		return err
@@ -67,16 +61,6 @@ func (a *app) verifyBundle(ctx context.Context, f bundleFlags, against []string)
 		return err
 	}
 	return failUnless(report.OK, a.print(report, func() error { return a.printBundleReport(report) }))
-}
-
-// readKept returns a kept checkpoint and, if that is known, what the export behind it held.
-func readKept(path string) ([]byte, *bundle.Scope, error) {
-	signed, content, err := readCheckpoint(path)
-	if err != nil {
-		return nil, nil, err
-	}
-	earlier, err := exporter.ScopeOf(path, content)
-	return signed, earlier, err
 }
 
 func (a *app) printBundleReport(r *bundle.Report) error {
@@ -104,12 +88,8 @@ func (a *app) printBundleReport(r *bundle.Report) error {
 
 // explainBundle is explain over a bundle, which it verifies first.
 func (a *app) explainBundle(ctx context.Context, f bundleFlags, operations []string, pin api.Pin, format string) error {
-	files, err := bundle.Folder(f.dir)
-	if err != nil {
-		return err
-	}
 	bar := newEventBar("Verifying")
-	options, err := f.options(bar)
+	files, options, err := f.open(bar)
 	if err != nil {
 		return err
 	}
@@ -126,24 +106,15 @@ func (a *app) explainBundle(ctx context.Context, f bundleFlags, operations []str
 	if err != nil {
 		return err
 	}
-	var unknown []string
-	for i, answer := range answers {
-		if answer.Explanation == nil {
-			unknown = append(unknown, strconv.Quote(answer.OperationID))
-			continue
-		}
-		if i > len(unknown) && format == "text" {
-			fmt.Fprintln(a.out)
-		}
-		if err := a.printExplanation(answer.Explanation, format); err != nil {
-			return err
-		}
+	unknown, err := a.printExplanations(listOf(answers), format)
+	if err != nil {
+		return err
 	}
 	for _, warning := range warnings {
 		a.notef("%s", text.Warning.Paint(text.Escape(warning)))
 	}
-	if len(unknown) > 0 {
-		return fmt.Errorf("no event in the bundle names the operation %s", strings.Join(unknown, " or "))
+	if unknown != "" {
+		return fmt.Errorf("no event in the bundle names the operation %s", unknown)
 	}
 	return nil
 }

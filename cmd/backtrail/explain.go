@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"maps"
 	"slices"
 	"strconv"
@@ -69,11 +70,23 @@ func (a *app) explain(ctx context.Context, operations []string, pin api.Pin, for
 	if err != nil {
 		return err
 	}
+	unknown, err := a.printExplanations(c.ExplainAll(ctx, pin, operations), format)
+	if err != nil || unknown == "" {
+		return err
+	}
+	if pin.AsOf != "" {
+		return fmt.Errorf("no event among the first %s names the operation %s: try a later --as-of", pin.AsOf, unknown)
+	}
+	return fmt.Errorf(`no event names the operation %s: check the id and --tenant, or look for it with "backtrail search"`, unknown)
+}
+
+// printExplanations returns the quoted ids of the operations that are not known, joined by "or".
+func (a *app) printExplanations(answers iter.Seq2[*api.Explained, error], format string) (string, error) {
 	var unknown []string
 	printed := false
-	for answer, err := range c.ExplainAll(ctx, pin, operations) {
+	for answer, err := range answers {
 		if err != nil {
-			return err
+			return "", err
 		}
 		if answer.Explanation == nil {
 			unknown = append(unknown, strconv.Quote(answer.OperationID))
@@ -83,17 +96,11 @@ func (a *app) explain(ctx context.Context, operations []string, pin api.Pin, for
 			fmt.Fprintln(a.out)
 		}
 		if err := a.printExplanation(answer.Explanation, format); err != nil {
-			return err
+			return "", err
 		}
 		printed = true
 	}
-	if len(unknown) == 0 {
-		return nil
-	}
-	if pin.AsOf != "" {
-		return fmt.Errorf("no event among the first %s names the operation %s: try a later --as-of", pin.AsOf, strings.Join(unknown, " or "))
-	}
-	return fmt.Errorf(`no event names the operation %s: check the id and --tenant, or look for it with "backtrail search"`, strings.Join(unknown, " or "))
+	return strings.Join(unknown, " or "), nil
 }
 
 func (a *app) printExplanation(e *api.Explanation, format string) (err error) {

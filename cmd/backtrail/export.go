@@ -4,30 +4,19 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/backtrail/backtrail/cmd/backtrail/internal/text"
-	"github.com/backtrail/backtrail/cmd/internal/atomicfile"
 	"github.com/backtrail/backtrail/cmd/internal/audit/exporter"
 	"github.com/backtrail/backtrail/internal/words"
 	"github.com/backtrail/backtrail/query/api"
-	"github.com/backtrail/backtrail/query/export"
 )
 
-// exportFlags are the flags of export.
-type exportFlags struct {
-	request               api.ExportRequest
-	where                 exporter.Options
-	format                string
-	after, saveCheckpoint string
-}
-
 func (a *app) exportCommand() *cobra.Command {
-	var f exportFlags
+	var f exporter.Manual
 	var formats []string
 	for _, format := range api.ExportFormats() {
 		formats = append(formats, string(format))
@@ -51,30 +40,20 @@ event once, even those that arrived late. Nothing appears at --out until it is w
 		RunE: func(cmd *cobra.Command, _ []string) error { return a.export(cmd.Context(), f) },
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&f.format, "format", "", "one of "+strings.Join(formats, ", ")+" (default by the extension of --out, or else bundle)")
-	flags.StringVarP(&f.where.Path, "out", "o", "", "the `path` to write")
-	flags.BoolVar(&f.where.Overwrite, "overwrite", false, "replace what is at --out")
-	flags.StringVar(&f.after, "after", "", "export all that came after this checkpoint `file`, or this bundle")
-	flags.StringVar(&f.saveCheckpoint, "save-checkpoint", "", "once the export is whole, write its checkpoint to this `file`, for the next --after")
-	flags.StringVar(&f.request.Session, "session", "", "only the agent session with this `id`")
-	flags.StringArrayVar(&f.request.Operations, "operation", nil, "only the operation with this `id`, and all that it rests on; may be repeated")
-	flags.BoolVar(&f.request.WithoutPayloads, "no-payloads", false, "leave out content and input")
-	addPosition(cmd, "from", "start at this `position`", func(position uint64) { f.request.From = position })
-	addPosition(cmd, "to", "end before this `position`", func(position uint64) { f.request.To = &position })
-	addRange(cmd, &f.request.Range)
+	flags.StringVar(&f.Format, "format", "", "one of "+strings.Join(formats, ", ")+" (default by the extension of --out, or else bundle)")
+	flags.StringVarP(&f.Path, "out", "o", "", "the `path` to write")
+	flags.BoolVar(&f.Overwrite, "overwrite", false, "replace what is at --out")
+	flags.StringVar(&f.After, "after", "", "export all that came after this checkpoint `file`, or this bundle")
+	flags.StringVar(&f.SaveCheckpoint, "save-checkpoint", "", "once the export is whole, write its checkpoint to this `file`, for the next --after")
+	flags.StringVar(&f.Request.Session, "session", "", "only the agent session with this `id`")
+	flags.StringArrayVar(&f.Request.Operations, "operation", nil, "only the operation with this `id`, and all that it rests on; may be repeated")
+	flags.BoolVar(&f.Request.WithoutPayloads, "no-payloads", false, "leave out content and input")
+	addPosition(cmd, "from", "start at this `position`", func(position uint64) { f.Request.From = position })
+	addPosition(cmd, "to", "end before this `position`", func(position uint64) { f.Request.To = &position })
+	addRange(cmd, &f.Request.Range)
 	_ = cmd.MarkFlagRequired("out")
 	_ = cmd.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(formats, cobra.ShellCompDirectiveNoFileComp))
 	return cmd
-}
-
-// refuseEmpty keeps an unset shell variable from quietly asking for something else.
-func refuseEmpty(cmd *cobra.Command, names ...string) error {
-	for _, name := range names {
-		if flag := cmd.Flags().Lookup(name); flag.Changed && (flag.Value.String() == "" || flag.Value.String() == "[]") {
-			return fmt.Errorf("--%s is empty; give it a value, or leave it out", name)
-		}
-	}
-	return nil
 }
 
 func addPosition(cmd *cobra.Command, name, usage string, set func(uint64)) {
@@ -88,40 +67,8 @@ func addPosition(cmd *cobra.Command, name, usage string, set func(uint64)) {
 	})
 }
 
-// fileLike matches the names that nobody means for a folder.
-var fileLike = regexp.MustCompile(`(?i)\.(json|ndjson|ocsf|prov|txt|log|tsv|xlsx?|xml|html?|pdf|zip|tar|t?gz|zst)$`)
-
-// check fills in the request, and refuses what it can before a server is started.
-func (f *exportFlags) check() (err error) {
-	if f.request.Format = api.ExportFormat(strings.ToLower(f.format)); f.format == "" {
-		f.request.Format = exporter.FormatOf(f.where.Path)
-	}
-	switch {
-	case f.where.Path == "-":
-		return errors.New("an export is not written to standard output, where one that was cut short could look whole: name a path")
-	case f.format == "" && fileLike.MatchString(f.where.Path) && f.request.Format == api.FormatBundle:
-		return fmt.Errorf("%s would be a bundle, which is a folder: for one file end its name in .jsonl, .csv, .parquet, .ocsf.jsonl or .prov.json, or else give --format", f.where.Path)
-	case f.saveCheckpoint != "" && f.request.To != nil:
-		return errors.New("--save-checkpoint does not go with --to: the next export would miss the events from --to on")
-	case f.saveCheckpoint != "" && export.Filtered(f.request):
-		return errors.New("--save-checkpoint does not go with --since, --until, --session or --operation: the next export would miss the events that they leave out")
-	case f.saveCheckpoint != "":
-		err = exporter.CheckCheckpointPlace(f.saveCheckpoint, f.where.Path)
-	}
-	if err == nil && f.after != "" {
-		f.request.After, err = exporter.ReadAfter(f.after)
-	}
-	if err == nil {
-		err = export.CheckRequest(f.request)
-	}
-	if err != nil {
-		return err
-	}
-	return exporter.CheckPlace(f.where.Path, f.request.Format, f.where.Overwrite)
-}
-
-func (a *app) export(ctx context.Context, f exportFlags) error {
-	if err := f.check(); err != nil {
+func (a *app) export(ctx context.Context, f exporter.Manual) error {
+	if err := f.Check(); err != nil {
 		return err
 	}
 	c, err := a.connect(ctx)
@@ -131,22 +78,17 @@ func (a *app) export(ctx context.Context, f exportFlags) error {
 	bar := newEventBar("Exporting")
 	started := sayIfSlow("Waiting until all that was published is stored, signed and assessed.")
 	defer started()
-	f.where.Progress = func(done, total uint64) { started(); bar.show(done, total) }
-	exported, err := exporter.Save(ctx, c, f.request, f.where)
+	f.Progress = func(done, total uint64) { started(); bar.show(done, total) }
+	exported, err := f.Run(ctx, c)
 	if bar.clear(); err != nil {
 		return err
 	}
-	if f.saveCheckpoint != "" {
-		if err := atomicfile.WriteFile(f.saveCheckpoint, []byte(exported.Checkpoint), true); err != nil {
-			return fmt.Errorf("the export is whole, but its checkpoint was not saved: %w", err)
-		}
-	}
-	err = a.print(exported, func() error { return exportTable(exported, f.where.Path).Print(a.out) })
-	if !exported.Payloads && !f.request.WithoutPayloads {
+	err = a.print(exported, func() error { return exportTable(exported, f.Path).Print(a.out) })
+	if !exported.Payloads && !f.Request.WithoutPayloads {
 		a.noteWithheld()
 	}
 	if exported.Format == api.FormatBundle && !a.config.JSON {
-		a.notef("\nTo check it: %s", shellLine("backtrail", "verify", "--bundle", f.where.Path, "--key", exported.Key))
+		a.notef("\nTo check it: %s", shellLine("backtrail", "verify", "--bundle", f.Path, "--key", exported.Key))
 	}
 	return err
 }

@@ -39,27 +39,24 @@ covers all of the tenant's events.`,
 			return a.print(hold, func() error { return a.printf("%s keeps %s.\n", hold.ID, text.Escape(text.HoldScope(hold))) })
 		}),
 	}
-	cmd.Flags().Func("event", "the events with this `id`", once(&what.Scope.Event))
-	cmd.Flags().Func("session", "the events of the agent session with this `id`, and of its operations", once(&what.Scope.Session))
-	cmd.Flags().Func("principal", "the events that have this `id` as principal or on_behalf_of", once(&what.Scope.Principal))
+	addCondition(cmd, &what.Scope.Event, "event", "the events with this `id`")
+	addCondition(cmd, &what.Scope.Session, "session", "the events of the agent session with this `id`, and of its operations")
+	addCondition(cmd, &what.Scope.Principal, "principal", "the events that have this `id` as principal or on_behalf_of")
 	addRange(cmd, &span)
 	cmd.Flags().StringVar(&what.Reason, "reason", "", "why, for the record")
 	_ = cmd.MarkFlagRequired("reason")
 	return cmd
 }
 
-// once sets a condition of a hold. A second value would quietly leave the first unprotected.
-func once(into *string) func(string) error {
-	return func(typed string) error {
-		switch {
-		case strings.TrimSpace(typed) == "":
+// addCondition adds a flag that sets a condition of a hold.
+func addCondition(cmd *cobra.Command, into *string, name, usage string) {
+	cmd.Flags().Func(name, usage, func(typed string) error {
+		if *into = typed; strings.TrimSpace(typed) == "" {
 			return errors.New("it is empty")
-		case *into != "":
-			return errors.New("a hold takes only one; add a hold for each")
 		}
-		*into = typed
 		return nil
-	}
+	})
+	_ = cmd.Flags().SetAnnotation(name, repeatAdvice, []string{"; add a hold for each"})
 }
 
 func (a *app) holdListCommand() *cobra.Command {

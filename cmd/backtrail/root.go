@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"github.com/backtrail/backtrail/cmd/internal/stack/config"
 	"github.com/backtrail/backtrail/cmd/internal/stack/version"
@@ -127,30 +126,4 @@ func explainMistakes(cmd *cobra.Command) {
 			return nil
 		}
 	}
-}
-
-// repeatable is the annotation of a flag that collects its values itself.
-const repeatable = "repeatable"
-
-// refuseRepeats keeps a flag that takes one value from quietly dropping all but the last.
-func refuseRepeats(flag *pflag.Flag) {
-	if _, list := flag.Value.(pflag.SliceValue); !list && flag.Value.Type() != "bool" && flag.Annotations[repeatable] == nil {
-		flag.Value = &singleValue{Value: flag.Value}
-	}
-}
-
-type singleValue struct {
-	pflag.Value
-	first *string
-}
-
-func (v *singleValue) Set(typed string) error {
-	if err := v.Value.Set(typed); err != nil {
-		return err
-	}
-	if v.first != nil && *v.first != typed {
-		return fmt.Errorf("it takes one value, and already has %q", *v.first)
-	}
-	v.first = &typed
-	return nil
 }

@@ -28,16 +28,12 @@ func (f timeFlag) Type() string   { return "time" }
 func addRange(cmd *cobra.Command, span *api.Range) {
 	cmd.Flags().Var(timeFlag{&span.Since}, "since", "start at this time: RFC 3339, a date, or how long ago, such as 24h or 7d")
 	cmd.Flags().Var(timeFlag{&span.Until}, "until", "end before this time")
-	earlier := cmd.PreRunE
-	cmd.PreRunE = func(cmd *cobra.Command, args []string) error {
+	addCheck(cmd, func([]string) error {
 		if !span.Until.IsZero() && span.Until.Before(span.Since) {
 			return fmt.Errorf("--until (%s) is before --since (%s)", words.Timestamp(span.Until), words.Timestamp(span.Since))
 		}
-		if earlier != nil {
-			return earlier(cmd, args)
-		}
 		return nil
-	}
+	})
 }
 
 // addExpiry adds --expires, whose lengths of time count from now on.

@@ -9,7 +9,6 @@ import (
 	"github.com/backtrail/backtrail/cmd/internal/importer"
 	"github.com/backtrail/backtrail/ingest/files"
 	"github.com/backtrail/backtrail/ingest/toolset"
-	"github.com/backtrail/backtrail/query/api"
 )
 
 func (a *app) toolsCommand() *cobra.Command {
@@ -78,22 +77,14 @@ func (a *app) toolsInFiles(ctx context.Context, paths []string) (seen []toolset.
 	return seen, refusals, err
 }
 
-func (a *app) toolsInLedger(ctx context.Context) (seen []toolset.Seen, _ error) {
+func (a *app) toolsInLedger(ctx context.Context) ([]toolset.Seen, error) {
 	c, err := a.connect(ctx)
 	if err != nil {
 		return nil, err
 	}
-	for tool, err := range c.Tools(ctx, api.Range{}) {
-		if err != nil {
-			return nil, err
-		}
-		if tool.PayloadsWithheld && len(seen) == 0 {
-			a.notef("No destination fields are guessed: the names of arguments need a token with the payloads scope.")
-		}
-		seen = append(seen, toolset.Seen{
-			Name: tool.Name, Calls: int(tool.Calls), Arguments: tool.Arguments,
-			Classed: tool.Classed && toolset.IsBuiltin(tool.Name), // a framework's tool may have such a name too
-		})
+	seen, withheld, err := importer.ToolsStored(ctx, c)
+	if withheld {
+		a.notef("No destination fields are guessed: the names of arguments need a token with the payloads scope.")
 	}
-	return seen, nil
+	return seen, err
 }

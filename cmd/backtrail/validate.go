@@ -1,27 +1,12 @@
 package main
 
 import (
-	"context"
-
 	"github.com/spf13/cobra"
 
+	"github.com/backtrail/backtrail/cmd/internal/importer"
 	"github.com/backtrail/backtrail/ingest/files"
 	"github.com/backtrail/backtrail/internal/words"
 )
-
-// validation is the result of validate.
-type validation struct {
-	Valid    uint64 `json:"valid"`
-	Rejected uint64 `json:"rejected"`
-	// Rejections lists the first of them.
-	Rejections []rejection `json:"rejections"`
-}
-
-type rejection struct {
-	Path   string `json:"path"`
-	Line   int    `json:"line"`
-	Reason string `json:"reason"`
-}
 
 func (a *app) validateCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -34,8 +19,8 @@ func (a *app) validateCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			result, err := validate(cmd.Context(), in)
-			if err != nil {
+			result, err := importer.Validate(cmd.Context(), files.NewReader(in.options), in.paths, mostReports, in.refused)
+			if in.close(); err != nil {
 				return err
 			}
 			err = a.print(result, func() error {
@@ -49,25 +34,4 @@ func (a *app) validateCommand() *cobra.Command {
 	}
 	addTools(cmd)
 	return cmd
-}
-
-func validate(ctx context.Context, in *input) (result validation, _ error) {
-	defer in.close()
-	reader := files.NewReader(in.options)
-	for _, path := range in.paths {
-		for item := range reader.File(path) {
-			if err := ctx.Err(); err != nil {
-				return result, err
-			}
-			if item.Err == nil {
-				result.Valid++
-				continue
-			}
-			in.refused(item)
-			if result.Rejected++; result.Rejected <= mostReports {
-				result.Rejections = append(result.Rejections, rejection{item.Path, item.Line, item.Err.Error()})
-			}
-		}
-	}
-	return result, nil
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"time"
 
@@ -12,7 +11,6 @@ import (
 
 	"github.com/backtrail/backtrail/cmd/backtrail/internal/text"
 	"github.com/backtrail/backtrail/cmd/internal/audit/exporter"
-	"github.com/backtrail/backtrail/internal/ledger"
 	"github.com/backtrail/backtrail/query/api"
 	"github.com/backtrail/backtrail/query/client"
 )
@@ -45,7 +43,7 @@ With --bundle, check an exported bundle instead. That needs no server and no net
 func (a *app) verifyStore(ctx context.Context, against []string) error {
 	var request api.VerifyRequest
 	for _, path := range against {
-		signed, _, err := readCheckpoint(path)
+		signed, _, err := exporter.ReadCheckpoint(path, os.Stdin)
 		if err != nil {
 			return err
 		}
@@ -62,25 +60,6 @@ func (a *app) verifyStore(ctx context.Context, against []string) error {
 		return err
 	}
 	return failUnless(result.OK, a.print(result, func() error { return text.Verification(a.out, result) }))
-}
-
-// readCheckpoint returns the signed note in a file, or in standard input for "-", and all that was read.
-func readCheckpoint(path string) (signed, content []byte, err error) {
-	file := os.Stdin
-	if path != "-" {
-		if file, err = os.Open(exporter.CheckpointPath(path)); err != nil {
-			return nil, nil, fmt.Errorf("read a checkpoint: %w", err)
-		}
-		defer file.Close()
-	}
-	content, err = io.ReadAll(io.LimitReader(file, ledger.MaxCheckpointFile+1))
-	if err != nil {
-		return nil, nil, fmt.Errorf("read a checkpoint: %w", err)
-	}
-	if signed, err = ledger.CheckpointFromFile(content); err != nil {
-		return nil, nil, fmt.Errorf("%s: %w", path, err)
-	}
-	return signed, content, nil
 }
 
 func (a *app) repairCommand() *cobra.Command {

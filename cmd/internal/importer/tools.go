@@ -10,6 +10,8 @@ import (
 
 	"github.com/backtrail/backtrail/ingest/files"
 	"github.com/backtrail/backtrail/ingest/toolset"
+	"github.com/backtrail/backtrail/query/api"
+	"github.com/backtrail/backtrail/query/client"
 	"github.com/backtrail/backtrail/schema"
 )
 
@@ -50,4 +52,19 @@ func ToolsIn(ctx context.Context, options files.Options, paths []string, refused
 		})
 	}
 	return seen, nil
+}
+
+// ToolsStored returns the tools that the ledger's actions call, and whether their arguments were withheld.
+func ToolsStored(ctx context.Context, c *client.Client) (seen []toolset.Seen, withheld bool, _ error) {
+	for tool, err := range c.Tools(ctx, api.Range{}) {
+		if err != nil {
+			return nil, false, err
+		}
+		withheld = withheld || tool.PayloadsWithheld
+		seen = append(seen, toolset.Seen{
+			Name: tool.Name, Calls: int(tool.Calls), Arguments: tool.Arguments,
+			Classed: tool.Classed && toolset.IsBuiltin(tool.Name), // a framework's tool may have such a name too
+		})
+	}
+	return seen, withheld, nil
 }

@@ -29,8 +29,8 @@ var extensions = []struct {
 	{api.FormatJSONL, ".jsonl"}, {api.FormatCSV, ".csv"}, {api.FormatParquet, ".parquet"},
 }
 
-// FormatOf returns the format that a path's extension stands for, or else the bundle.
-func FormatOf(path string) api.ExportFormat {
+// formatOf returns the format that a path's extension stands for, or else the bundle.
+func formatOf(path string) api.ExportFormat {
 	for _, extension := range extensions {
 		if strings.HasSuffix(strings.ToLower(path), extension.suffix) {
 			return extension.format
@@ -49,25 +49,33 @@ func extensionOf(format api.ExportFormat) string {
 }
 
 // readText returns the start of a small file in UTF-8, however an editor or a shell saved it.
-func readText(path string) ([]byte, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
+// The path "-" is stdin, unless that is nil.
+func readText(path string, stdin io.Reader) ([]byte, error) {
+	from := stdin
+	if path != "-" || stdin == nil {
+		file, err := os.Open(path)
+		if err != nil {
+			return nil, err
+		}
+		defer file.Close()
+		from = file
 	}
-	defer file.Close()
-	return io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(unicode.UTF8.NewDecoder())), ledger.MaxCheckpointFile+1))
+	decoded := transform.NewReader(from, unicode.BOMOverride(unicode.UTF8.NewDecoder()))
+	return io.ReadAll(io.LimitReader(decoded, ledger.MaxCheckpointFile+1))
 }
 
-// CheckpointPath returns path or, if that is a folder, the checkpoint of the bundle in it.
-func CheckpointPath(path string) string {
+// checkpointPath returns path or, if that is a folder, the checkpoint of the bundle in it.
+func checkpointPath(path string) string {
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
 		return filepath.Join(path, bundle.CheckpointFile)
 	}
 	return path
 }
 
-func readCheckpoint(path string) (note, content []byte, err error) {
-	if content, err = readText(path); err != nil {
+// ReadCheckpoint returns the signed note in a file or a bundle, and all that was read.
+// The path "-" is stdin, unless that is nil.
+func ReadCheckpoint(path string, stdin io.Reader) (note, content []byte, err error) {
+	if content, err = readText(checkpointPath(path), stdin); err != nil {
 		return nil, nil, fmt.Errorf("cannot read the checkpoint: %w", err)
 	}
 	if note, err = ledger.CheckpointFromFile(content); err != nil {
@@ -76,10 +84,20 @@ func readCheckpoint(path string) (note, content []byte, err error) {
 	return note, content, nil
 }
 
-// ScopeOf returns what the export behind a checkpoint held, or nil if nothing tells.
+// ReadKept returns a kept checkpoint and, if that is known, what the export behind it held.
+func ReadKept(path string, stdin io.Reader) ([]byte, *bundle.Scope, error) {
+	note, content, err := ReadCheckpoint(path, stdin)
+	if err != nil {
+		return nil, nil, err
+	}
+	earlier, err := scopeOf(path, content)
+	return note, earlier, err
+}
+
+// scopeOf returns what the export behind a checkpoint held, or nil if nothing tells.
 // path is as it was typed, and content is that of the checkpoint's file.
-func ScopeOf(path string, content []byte) (*bundle.Scope, error) {
-	if file := CheckpointPath(path); filepath.Base(file) == bundle.CheckpointFile {
+func scopeOf(path string, content []byte) (*bundle.Scope, error) {
+	if file := checkpointPath(path); filepath.Base(file) == bundle.CheckpointFile {
 		manifest, err := bundle.ReadManifest(os.DirFS(filepath.Dir(file)))
 		if err == nil {
 			return &manifest.Scope, nil
@@ -92,7 +110,6 @@ func ScopeOf(path string, content []byte) (*bundle.Scope, error) {
 		To       *uint64 `json:"to"`
 		Complete bool    `json:"complete"`
 	}
-	content, _, _ = transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), content)
 	_ = json.Unmarshal(content, &printed) // it has these only if it is what "export --json" printed
 	if printed.To == nil {
 		return nil, nil
@@ -100,14 +117,10 @@ func ScopeOf(path string, content []byte) (*bundle.Scope, error) {
 	return &bundle.Scope{From: printed.From, To: *printed.To, Complete: printed.Complete}, nil
 }
 
-// ReadAfter returns the signed note for an export to continue from. It refuses the
+// readAfter returns the signed note for an export to continue from. It refuses the
 // checkpoint of an export that is known to have been filtered, or to have stopped short of it.
-func ReadAfter(path string) (string, error) {
-	note, content, err := readCheckpoint(CheckpointPath(path))
-	if err != nil {
-		return "", err
-	}
-	earlier, err := ScopeOf(path, content)
+func readAfter(path string) (string, error) {
+	note, earlier, err := ReadKept(path, nil)
 	if err != nil {
 		return "", err
 	}
@@ -122,16 +135,16 @@ func ReadAfter(path string) (string, error) {
 	return string(note), err
 }
 
-// CheckCheckpointPlace returns nil if a checkpoint may be saved at path, beside
+// checkCheckpointPlace returns nil if a checkpoint may be saved at path, beside
 // an export at out. It replaces nothing but another checkpoint.
-func CheckCheckpointPlace(path, out string) error {
+func checkCheckpointPlace(path, out string) error {
 	if filepath.Clean(path) == filepath.Clean(out) {
 		return errors.New("the export and its checkpoint need different paths")
 	}
 	if err := atomicfile.CheckFile(path, true); err != nil {
 		return err
 	}
-	if _, _, err := readCheckpoint(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if _, _, err := ReadCheckpoint(path, nil); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("%s exists and is not a checkpoint, so it is not replaced with one: choose another name", path)
 	}
 	return nil
@@ -141,7 +154,7 @@ var publicKey = regexp.MustCompile(`backtrail/[\w-]+\+[0-9a-f]{8}\+[A-Za-z0-9+/]
 
 // ReadKey returns the public key that was typed, or the first one in the file that was named.
 func ReadKey(typed string) (string, error) {
-	text, err := readText(typed)
+	text, err := readText(typed, nil)
 	if err != nil {
 		if text = []byte(typed); !strings.Contains(typed, "+") {
 			return "", fmt.Errorf("%w; nor is it a file that can be read", ledger.ErrNotPublicKey)

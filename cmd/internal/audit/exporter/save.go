@@ -36,12 +36,12 @@ func Save(ctx context.Context, c *client.Client, request api.ExportRequest, opti
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, draft.Close()) }()
-	if err := CheckPlace(path, request.Format, options.Overwrite); err != nil {
+	if err := checkPlace(path, request.Format, options.Overwrite); err != nil {
 		return nil, err
 	}
 	exported, err := download(ctx, c, request, draft.Path(), options.Progress)
 	if err == nil {
-		err = CheckPlace(path, request.Format, options.Overwrite) // it may have taken hours
+		err = checkPlace(path, request.Format, options.Overwrite) // it may have taken hours
 	}
 	if err != nil {
 		return nil, fmt.Errorf("nothing was written to %s: %w", options.Path, err)
@@ -49,9 +49,9 @@ func Save(ctx context.Context, c *client.Client, request api.ExportRequest, opti
 	return exported, draft.Place(path)
 }
 
-// CheckPlace returns nil if an export may be placed at path. A bundle may take
+// checkPlace returns nil if an export may be placed at path. A bundle may take
 // the place of an empty folder, and overwrites nothing but another bundle.
-func CheckPlace(path string, format api.ExportFormat, overwrite bool) error {
+func checkPlace(path string, format api.ExportFormat, overwrite bool) error {
 	if format != api.FormatBundle {
 		return atomicfile.CheckFile(path, overwrite)
 	}
