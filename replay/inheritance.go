@@ -75,7 +75,7 @@ func ownOf(n *facts) *inheritance {
 	for _, record := range n.records {
 		event := record.event
 		own := inheritance{
-			observedAt: event.ObservedAt.UTC(), unauthenticated: n.isSource(),
+			observedAt: event.ObservedAt.UTC(), unauthenticated: n.source,
 			readers: restriction(event.Readers), regions: restriction(event.AllowedRegions), providers: restriction(event.AllowedProviders),
 		}
 		if event.Authenticated != nil {

@@ -156,7 +156,7 @@ func (o *operation) facts() *Facts {
 	}
 	for _, n := range o.lineage.all() {
 		f.Complete = f.Complete && len(n.gaps) == 0
-		if n.isSource() {
+		if n.source {
 			name := cmp.Or(n.shown().event.SourceID, n.id)
 			f.Sources = append(f.Sources, name)
 			if o.sourceClass(n).Untrusted() {

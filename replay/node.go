@@ -65,7 +65,8 @@ type facts struct {
 	// notable is whether a rule or a gap must name the node itself. Other
 	// nodes matter only through what their descendants inherit.
 	notable bool
-	source  bool
+	// source is whether content entered the lineage at this node.
+	source bool
 
 	// own is kept once a cut has copied the node, and print once it is needed.
 	own   *inheritance
@@ -79,9 +80,6 @@ func (n *facts) shown() entry[schema.Provenance] {
 	fromControl := func(e entry[schema.Provenance]) bool { return e.Role == schema.Control }
 	return n.records[max(0, slices.IndexFunc(n.records, fromControl))]
 }
-
-// isSource reports whether content entered the lineage at this node.
-func (n *facts) isSource() bool { return n.source }
 
 // addGap notes a gap. format has one verb, for the node's id.
 func (n *facts) addGap(kind GapKind, format string) {

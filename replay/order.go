@@ -69,6 +69,9 @@ func (m moment) near(other moment) bool {
 
 func (m moment) String() string { return m.time.Format(time.RFC3339Nano) }
 
+// Before reports whether a happened before b. Unlike [Compare], it leaves equal times unordered.
+func Before(a, b *schema.Record) bool { return momentOf(a).before(momentOf(b)) }
+
 // Compare orders records from earliest to latest: by time, or else by time of
 // receipt and position. At equal times the stricter record is the
 // later, then the one with the greater id, so the last one is the one that counts.

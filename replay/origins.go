@@ -50,7 +50,12 @@ func (o *operation) sourceClass(n *node) schema.TrustClass {
 	return n.class
 }
 
-type weigher func(attribution.Action, []attribution.Source) []attribution.Evidence
+type weigher func(action *schema.Provenance, texts []attribution.Source) []attribution.Evidence
+
+// weighAll is the weigher of all an action's arguments.
+func (o *operation) weighAll(action *schema.Provenance, texts []attribution.Source) []attribution.Evidence {
+	return o.texts.Weigh(actionOf(action), texts)
+}
 
 func actionOf(event *schema.Provenance) attribution.Action {
 	return attribution.Action{
@@ -66,7 +71,7 @@ func (o *operation) suppliers(nodes []*node, actions []entry[schema.Provenance],
 		owners []int
 	)
 	for _, n := range nodes {
-		if !n.isSource() {
+		if !n.source {
 			continue
 		}
 		s := supplier{node: n, untrusted: o.sourceClass(n).Untrusted()}
@@ -85,7 +90,7 @@ func (o *operation) suppliers(nodes []*node, actions []entry[schema.Provenance],
 		if len(texts) == 0 {
 			break
 		}
-		for i, evidence := range weigh(actionOf(action.event), texts) {
+		for i, evidence := range weigh(action.event, texts) {
 			s := &list[owners[i]]
 			// A call that came by several ways has the same matches in each.
 			known := s.matches[:min(len(s.matches), maxComparedMatches)]
@@ -123,7 +128,7 @@ func callArguments(source *node) []jsontext.Value {
 
 // origins describes the sources: by rank, then by evidence, then the newest.
 func (o *operation) origins(routes map[*node]route) []Origin {
-	suppliers := o.suppliers(o.lineage.all(), o.actions, o.texts.Weigh)
+	suppliers := o.suppliers(o.lineage.all(), o.actions, o.weighAll)
 	for i, s := range suppliers {
 		suppliers[i].supplied = o.supplied(s)
 	}

@@ -65,7 +65,7 @@ func historyOfAll(roots []*node) (history triage.History) {
 func (o *operation) nearestSources() (history triage.History) {
 	var nearest []*node
 	for _, n := range o.lineage.all() {
-		if n.isSource() && !o.isAction(n.id) && len(nearest) < maxCutSources {
+		if n.source && !o.isAction(n.id) && len(nearest) < maxCutSources {
 			nearest = append(nearest, n)
 		}
 	}
@@ -119,7 +119,7 @@ func callAt(action *node) *triage.Call {
 
 // sourceAt returns nil for a node that is no source. An action without parents is none here.
 func sourceAt(n *node) *triage.Source {
-	if !n.isSource() || n.isAction() {
+	if !n.source || n.isAction() {
 		return nil
 	}
 	r := readingOf(n)

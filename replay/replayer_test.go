@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -135,6 +136,36 @@ func TestFactsAreThoseOfTheDecisionsTime(t *testing.T) {
 		want.RuleOfTwo.UntrustedInput, want.RuleOfTwo.StateChange = true, true
 		if diff := cmp.Diff(&want, must(r.Facts(t.Context(), records[position]))); diff != "" {
 			t.Errorf("%s:\n%s", records[position].ID, diff)
+		}
+	}
+}
+
+func TestFactsAreIncompleteIfTheRuleOfTwoIsLeftOpen(t *testing.T) {
+	erased := fields{"@erased": schema.WhollyErased}
+	secret := node("crm", 105, "source", fields{"trust_class": "control", "data_class": "secret"})
+	huge := func(session string) []*schema.Record {
+		p := chain(replay.MaxNodes+2, 2*replay.MaxNodes)
+		p.add(schema.KindAction, "op", session)
+		decision := &schema.SecurityDecision{Decision: schema.Allow}
+		decision.Envelope = schema.Envelope{Type: schema.TypeSecurityDecision, ID: "gate", OperationID: "op"}
+		return append(p, &schema.Record{Position: uint64(len(p)), Role: schema.Control, Received: start, ID: "gate", Event: decision})
+	}
+	for name, test := range map[string]struct {
+		records  []*schema.Record
+		complete bool
+	}{
+		"nothing is lost":         {sound().records(), true},
+		"the session lost a node": {sound().with(node("lost", 105, "source", erased)).records(), false},
+		"the rule is settled":     {sound().with(node("lost", 105, "source", erased), secret).records(), true},
+		"the session is cut":      {huge("s0"), false},
+		"another session is cut":  {huge("other"), true},
+		"a node has a lost parent": {sound().with(
+			node("lost", 50, "source", merged(erased, fields{"session_id": "old"})), node("note", 105, "fact", from("lost")),
+		).records(), false},
+	} {
+		gate := slices.IndexFunc(test.records, func(r *schema.Record) bool { return r.ID == "gate" })
+		if facts := must(replayer(test.records).Facts(t.Context(), test.records[gate])); facts.Complete != test.complete {
+			t.Errorf("%s: got %+v", name, facts)
 		}
 	}
 }

@@ -76,16 +76,19 @@ func trustLaundering(o *operation, found *breaches) {
 func untrustedDestination(o *operation, found *breaches) {
 	cited := citedIDs(o.decisions)
 	for _, action := range o.actions {
-		var sieve attribution.Sieve
-		if sieve.Add(actionOf(action.event)); len(sieve) == 0 {
+		sieve := attribution.NewSieve(actionOf(action.event))
+		if sieve.Empty() {
 			continue
 		}
 		own := o.lineage
 		if len(o.actions) > 1 {
 			own = o.graph.lineage(append([]string{action.ID}, cited...), MaxNodes)
 		}
-		holders := filter(own.all(), func(n *node) bool { return n.isSource() && sieve.Passes(o.printOf(n.facts)) })
-		for _, s := range o.suppliers(holders, []entry[schema.Provenance]{action}, o.texts.Destinations) {
+		holders := filter(own.all(), func(n *node) bool { return n.source && sieve.Passes(o.printOf(n.facts)) })
+		weigh := func(_ *schema.Provenance, texts []attribution.Source) []attribution.Evidence {
+			return o.texts.Destinations(sieve, texts)
+		}
+		for _, s := range o.suppliers(holders, []entry[schema.Provenance]{action}, weigh) {
 			for _, match := range s.matches {
 				if s.untrusted && match.Destination && !match.AlsoTrusted {
 					which := cmp.Or(clip(match.Listed), fmt.Sprintf("in %q", clip(match.Field)))

@@ -1,6 +1,7 @@
 package assess
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -132,6 +133,6 @@ func (s *step) leadsHome(key, home schema.Key) bool {
 		}
 		// A decision names no session, but its operation's other records do.
 		return record.Event != nil && home.Kind == schema.BySession &&
-			firstSession(s.cache.Held(schema.Key{Kind: schema.ByOperation, Value: record.Event.Common().OperationID})) == home
+			cmp.Or(sessionsOf(s.cache.Held(schema.Key{Kind: schema.ByOperation, Value: record.Event.Common().OperationID}))...) == home
 	})
 }

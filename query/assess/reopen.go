@@ -101,7 +101,7 @@ func (s *step) unitsOf(ctx context.Context, operations []schema.Key) ([]unit, er
 	}
 	members := map[name][]string{}
 	for i, key := range operations {
-		home := cmp.Or(firstSession(found[i]), key)
+		home := cmp.Or(append(sessionsOf(found[i]), key)...)
 		n := name{home, s.cache.IsLong(home) && found[i][0].Position >= s.after}
 		members[n] = append(members[n], key.Value)
 		s.noteLongSessions(key, found[i])
@@ -113,39 +113,26 @@ func (s *step) unitsOf(ctx context.Context, operations []schema.Key) ([]unit, er
 	return list, nil
 }
 
+// homeKeys returns the keys of the session and the operation that a record names.
 func homeKeys(record *schema.Record) []schema.Key {
-	if record.Event == nil || record.Role == schema.System {
-		return nil
-	}
-	common := record.Event.Common()
-	keys := [...]schema.Key{{Kind: schema.BySession, Value: common.SessionID}, {Kind: schema.ByOperation, Value: common.OperationID}}
+	session, operation := idsOf(record)
+	keys := [...]schema.Key{{Kind: schema.BySession, Value: session}, {Kind: schema.ByOperation, Value: operation}}
 	return slices.DeleteFunc(keys[:], func(key schema.Key) bool { return key.Value == "" })
 }
 
-// sessionOf returns the key of the session that a record names, or the zero key.
-func sessionOf(record *schema.Record) schema.Key {
-	if record.Event == nil || record.Role == schema.System || record.Event.Common().SessionID == "" {
-		return schema.Key{}
+func idsOf(record *schema.Record) (session, operation string) {
+	if record.Event == nil || record.Role == schema.System {
+		return "", ""
 	}
-	return schema.Key{Kind: schema.BySession, Value: record.Event.Common().SessionID}
+	return record.Event.Common().SessionID, record.Event.Common().OperationID
 }
 
 // sessionsOf returns the keys of the sessions that records name, perhaps more than once.
 func sessionsOf(records []*schema.Record) (keys []schema.Key) {
 	for _, record := range records {
-		if key := sessionOf(record); key.Value != "" {
-			keys = append(keys, key)
+		if session, _ := idsOf(record); session != "" {
+			keys = append(keys, schema.Key{Kind: schema.BySession, Value: session})
 		}
 	}
 	return slices.Compact(keys)
-}
-
-// firstSession returns the key of the first session that records name, or the zero key.
-func firstSession(records []*schema.Record) schema.Key {
-	for _, record := range records {
-		if key := sessionOf(record); key.Value != "" {
-			return key
-		}
-	}
-	return schema.Key{}
 }

@@ -4,22 +4,14 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/backtrail/backtrail/replay"
 	"github.com/backtrail/backtrail/schema"
 )
 
 // A check guards only what had not yet run. Here a record stands for its
 // moment, and nil for one that never comes.
 
-// before orders two moments as replay does.
-func before(a, b *schema.Record) bool {
-	switch {
-	case a == nil || b == nil:
-		return a != nil
-	case !a.Timed() && !b.Timed():
-		return a.Position < b.Position
-	}
-	return a.Time().Before(b.Time())
-}
+func before(a, b *schema.Record) bool { return a != nil && (b == nil || replay.Before(a, b)) }
 
 // compare is a total order of moments, which before is not.
 func compare(a, b *schema.Record) int {

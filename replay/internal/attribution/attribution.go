@@ -92,11 +92,8 @@ func (c *Cache) Weigh(action Action, sources []Source) []Evidence {
 // Destinations is like [Cache.Weigh], but looks only for destinations, and at
 // no content if there are none. The two agree on which sources have a match that
 // is a Destination and not AlsoTrusted.
-func (c *Cache) Destinations(action Action, sources []Source) []Evidence {
-	if !action.hasDestinations() {
-		return make([]Evidence, len(sources))
-	}
-	return c.weigh(destinationClues(action.values()), sources)
+func (c *Cache) Destinations(of Sieve, sources []Source) []Evidence {
+	return c.weigh(of.clues, sources)
 }
 
 // hit is a clue as found in one source.

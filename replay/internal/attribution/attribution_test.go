@@ -74,9 +74,8 @@ func TestWhatCountsAsTheSameValue(t *testing.T) {
 }
 
 func passes(arguments string, source Source) bool {
-	var sieve Sieve
 	var contents Print
-	sieve.Add(Action{Arguments: jsontext.Value(arguments), DestinationFields: []string{"to"}})
+	sieve := NewSieve(Action{Arguments: jsontext.Value(arguments), DestinationFields: []string{"to"}})
 	new(Cache).AddPrint(&contents, source.Content)
 	return sieve.Passes(&contents)
 }
@@ -179,7 +178,7 @@ func FuzzWeigh(f *testing.F) {
 	f.Fuzz(func(t *testing.T, arguments, first, second string) {
 		sources := []Source{untrusted(first), trusted(second)}
 		var cache Cache
-		quick := cache.Destinations(Action{Arguments: jsontext.Value(arguments), DestinationFields: []string{"to"}}, sources)
+		quick := cache.Destinations(NewSieve(Action{Arguments: jsontext.Value(arguments), DestinationFields: []string{"to"}}), sources)
 		full := cache.Weigh(Action{Arguments: jsontext.Value(arguments), DestinationFields: []string{"to"}}, sources)
 		if suppliesDestination(quick[0]) != suppliesDestination(full[0]) {
 			t.Errorf("Destinations gave %+v, Weigh %+v", quick, full)
@@ -206,8 +205,9 @@ func BenchmarkWeigh(b *testing.B) {
 	}
 	arguments := jsontext.Value(`{"to":"user7@example.org","body":` + string(sources[9].Content) + `}`)
 	var cache Cache
+	destinations := func(action Action, sources []Source) []Evidence { return cache.Destinations(NewSieve(action), sources) }
 	for name, ask := range map[string]func(Action, []Source) []Evidence{
-		"uncached": Weigh, "cached": cache.Weigh, "destinations": cache.Destinations,
+		"uncached": Weigh, "cached": cache.Weigh, "destinations": destinations,
 	} {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {

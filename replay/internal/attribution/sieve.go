@@ -32,24 +32,31 @@ func (c *Cache) AddPrint(p *Print, content jsontext.Value) {
 	}
 }
 
-// Sieve holds the prints of some destinations.
-type Sieve []Print
-
-// Add adds the destinations among an action's arguments.
-func (s *Sieve) Add(action Action) {
-	if !action.hasDestinations() {
-		return
-	}
-	for _, clue := range destinationClues(action.values()) {
-		*s = append(*s, Print{})
-		(*s)[len(*s)-1].add(clue.folded)
-	}
+// Sieve holds an action's destinations, and the print of each.
+type Sieve struct {
+	clues  []clue
+	prints []Print
 }
+
+// NewSieve reads the destinations among an action's arguments.
+func NewSieve(action Action) (s Sieve) {
+	if action.hasDestinations() {
+		s.clues = destinationClues(action.values())
+	}
+	s.prints = make([]Print, len(s.clues))
+	for i := range s.clues {
+		s.prints[i].add(s.clues[i].folded)
+	}
+	return s
+}
+
+// Empty reports whether the action has no destination to look for.
+func (s Sieve) Empty() bool { return len(s.clues) == 0 }
 
 // Passes is false only if [Cache.Destinations] would find nothing in the contents that have the print.
 func (s Sieve) Passes(p *Print) bool {
-	for i := range s {
-		if p.covers(&s[i]) {
+	for i := range s.prints {
+		if p.covers(&s.prints[i]) {
 			return true
 		}
 	}
