@@ -93,5 +93,5 @@ func (w *writer) isTwin(earlier *store.Row, a *arrival) bool {
 		return bytes.Equal(earlier.Bytes, a.row.Bytes)
 	}
 	salts := w.store.Secret().Salts(earlier.Tenant, earlier.Position)
-	return earlier.Digests(salts) == a.outline.Digests(salts)
+	return earlier.Digests(salts) == a.scanned.Digests(salts)
 }

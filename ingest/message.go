@@ -31,7 +31,7 @@ type message struct {
 // arrival is an event with all that does not depend on its position.
 type arrival struct {
 	row     store.Row
-	outline ledger.Outline
+	scanned ledger.Scanned
 	keys    []uint64
 }
 
@@ -52,7 +52,7 @@ func unpack(st *store.Store, m message) []arrival {
 	for i, data := range events {
 		a := &arrivals[i]
 		a.row.Entry, a.row.Seq = ledger.Entry{Channel: channel, Received: m.time, Bytes: data}, m.seq
-		if a.outline = ledger.Scan(data); a.outline.ID == "" {
+		if a.scanned = ledger.Scan(data); a.scanned.ID == "" {
 			for ; hashed <= i; hashed++ {
 				origin = wire.NextOrigin(origin, events[hashed])
 			}

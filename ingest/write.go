@@ -68,7 +68,7 @@ func (w *writer) seal(fresh []*arrival) (*store.Batch, []*store.Head) {
 		row := &a.row
 		head := w.head(row.Tenant)
 		row.Position = head.Tree.Size()
-		leaf := row.Leaf(a.outline.Digests(w.store.Secret().Salts(row.Tenant, row.Position)))
+		leaf := row.Leaf(a.scanned.Digests(w.store.Secret().Salts(row.Tenant, row.Position)))
 		row.Seal = store.SealOf(leaf)
 		nodes = head.Tree.Append(leaf, nodes[:0])
 		head.Keys += uint64(len(a.keys))

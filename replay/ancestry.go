@@ -16,7 +16,7 @@ type Ancestry struct {
 func (r *Replayer) Ancestry(ctx context.Context, nodeIDs ...string) (*Ancestry, error) {
 	return run(ctx, r, func() (*Ancestry, error) {
 		o := r.newOperation("", nothing)
-		o.passages = []*passage{{at: endOfTime}}
+		o.attempts = []*attempt{{at: endOfTime}}
 		o.lineage = r.graph.lineage(nodeIDs, len(nodeIDs)+MaxNodes)
 		o.verify()
 		return &Ancestry{

@@ -38,7 +38,7 @@ func (f fault) between(a, b moment) fault {
 
 func (f fault) found() bool { return f.reason != "" }
 
-// review is where the reviewers stood at one passage.
+// review is where the reviewers stood at one attempt.
 type review struct {
 	// faults has, by position, why each "approved" is not valid.
 	faults map[uint64]fault
@@ -48,12 +48,12 @@ type review struct {
 	rejections []approval
 }
 
-func (o *operation) review(p *passage) review {
+func (o *operation) review(try *attempt) review {
 	if len(o.approvals) == 0 {
 		return review{}
 	}
 	answers := map[string]approval{}
-	for _, a := range upTo(o.approvals, p.at) {
+	for _, a := range upTo(o.approvals, try.at) {
 		answers[a.event.Principal] = a
 	}
 	result := review{faults: map[uint64]fault{}}
@@ -65,9 +65,9 @@ func (o *operation) review(p *passage) review {
 			}
 			continue
 		}
-		problem := o.approvalScopeFault(a.event, p)
+		problem := o.approvalScopeFault(a.event, try)
 		if !problem.found() {
-			problem = approvalTimeFault(a, lastAnswer, p)
+			problem = approvalTimeFault(a, lastAnswer, try)
 		}
 		result.faults[a.Position] = problem
 		result.approved = result.approved || !problem.found()
@@ -76,29 +76,29 @@ func (o *operation) review(p *passage) review {
 	return result
 }
 
-func approvalTimeFault(a, lastAnswer approval, p *passage) fault {
+func approvalTimeFault(a, lastAnswer approval, try *attempt) fault {
 	switch expiry := deadline(a.Record, a.event.ExpiresAt); {
-	case a.at().after(p.at):
-		return faultf("was given after the execution").between(a.at(), p.at)
+	case a.at().after(try.at):
+		return faultf("was given after the execution").between(a.at(), try.at)
 	case lastAnswer.Record != a.Record:
 		problem := faultf("is not its reviewer's last answer")
-		problem.uncertain = lastAnswer.at().near(p.at) || lastAnswer.at().near(a.at())
+		problem.uncertain = lastAnswer.at().near(try.at) || lastAnswer.at().near(a.at())
 		return problem
-	case p.executed() && !p.at.before(expiry):
-		return faultf("had expired at %s", expiry).between(expiry, p.at)
+	case try.executed() && !try.at.before(expiry):
+		return faultf("had expired at %s", expiry).between(expiry, try.at)
 	}
 	return fault{}
 }
 
 // approvalScopeFault checks who approved, and that they approved this very thing.
-func (o *operation) approvalScopeFault(a *schema.Approval, p *passage) fault {
+func (o *operation) approvalScopeFault(a *schema.Approval, try *attempt) fault {
 	switch {
 	case a.Principal == "":
 		return faultf("names no reviewer")
-	case a.Principal == p.principal:
+	case a.Principal == try.principal:
 		return faultf("comes from the acting principal")
-	case p.resource != "" && a.Resource != p.resource:
-		return faultf("does not repeat the resource %s", clip(p.resource))
+	case try.resource != "" && a.Resource != try.resource:
+		return faultf("does not repeat the resource %s", clip(try.resource))
 	}
 	for _, action := range o.actions {
 		if a.Principal == action.event.Principal {
@@ -112,7 +112,7 @@ func (o *operation) approvalScopeFault(a *schema.Approval, p *passage) fault {
 		}
 	}
 	var versions []string
-	for _, d := range p.governing {
+	for _, d := range try.governing {
 		if want := d.event.IntentVersion; want != nil && (a.IntentVersion == nil || *a.IntentVersion != *want) {
 			return faultf("does not repeat the intent version %d", *want)
 		}

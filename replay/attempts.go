@@ -11,9 +11,9 @@ import (
 
 type execution = entry[schema.Execution]
 
-// attempt gathers the execution events that share an attempt's number.
-type attempt struct {
-	passages []*passage
+// attemptLog gathers the execution events that share an attempt's number.
+type attemptLog struct {
+	attempts []*attempt
 	status   schema.ExecutionStatus
 	// said has, for each claim of an event so far, the first position that the event may precede.
 	said map[claim]uint64
@@ -44,7 +44,7 @@ func operationRun(e *schema.Execution) string {
 // updates notes the attempt's next event in time, and reports whether it only updates the
 // status: earlier events made all its claims. A runtime's event is not earlier than one that
 // was stored before it, so a back-dated execution never takes the place of another.
-func (a *attempt) updates(e execution) bool {
+func (a *attemptLog) updates(e execution) bool {
 	from, updates := e.Position, true
 	if e.Role == schema.Control {
 		from = 0
@@ -59,11 +59,11 @@ func (a *attempt) updates(e execution) bool {
 	return updates
 }
 
-// attempts turns sorted execution events into passages, earliest first. Each attempt
+// attemptsOf turns sorted execution events into attempts, earliest first. Each number
 // has one, and another for each later event that does more than update its status.
-func attempts(executions []execution) []*passage {
-	var passages []*passage
-	byNumber := map[int64]*attempt{}
+func attemptsOf(executions []execution) []*attempt {
+	var attempts []*attempt
+	byNumber := map[int64]*attemptLog{}
 	for _, e := range executions {
 		number := int64(1)
 		if e.event.Attempt != nil {
@@ -71,45 +71,45 @@ func attempts(executions []execution) []*passage {
 		}
 		a := byNumber[number]
 		if a == nil {
-			a = &attempt{said: map[claim]uint64{}}
+			a = &attemptLog{said: map[claim]uint64{}}
 			byNumber[number] = a
 		}
 		if a.status != schema.ExecutionFailed || !fromServer(e) {
 			a.status = cmp.Or(e.event.Status, a.status)
 		}
 		updates := a.updates(e)
-		if n := len(a.passages); n > 0 && !e.at().after(a.passages[n-1].at) {
-			a.passages[n-1].start(e)
+		if n := len(a.attempts); n > 0 && !e.at().after(a.attempts[n-1].at) {
+			a.attempts[n-1].start(e)
 		} else if !updates {
-			p := &passage{at: e.at(), execution: schema.Execution{Attempt: &number}}
-			if p.start(e); n > 0 {
-				p.follows = a.passages[n-1]
+			try := &attempt{at: e.at(), execution: schema.Execution{Attempt: &number}}
+			if try.start(e); n > 0 {
+				try.follows = a.attempts[n-1]
 			}
-			a.passages, passages = append(a.passages, p), append(passages, p)
+			a.attempts, attempts = append(a.attempts, try), append(attempts, try)
 		}
 	}
-	for _, p := range passages {
-		p.execution.Status = byNumber[*p.execution.Attempt].status
+	for _, try := range attempts {
+		try.execution.Status = byNumber[*try.execution.Attempt].status
 	}
-	slices.SortStableFunc(passages, func(a, b *passage) int {
+	slices.SortStableFunc(attempts, func(a, b *attempt) int {
 		return cmp.Or(a.at.compare(b.at), cmp.Compare(*a.execution.Attempt, *b.execution.Attempt))
 	})
-	return passages
+	return attempts
 }
 
-// distinct is false for a passage that reads as the previous one of its attempt, reported again.
-func (p *passage) distinct() bool {
-	if p.follows == nil || !slices.Equal(p.governing, p.follows.governing) {
+// distinct is false for an attempt that reads as the previous one of its number, reported again.
+func (try *attempt) distinct() bool {
+	if try.follows == nil || !slices.Equal(try.governing, try.follows.governing) {
 		return true
 	}
-	a, b := &p.execution, &p.follows.execution
+	a, b := &try.execution, &try.follows.execution
 	return differ(a.PlacementID, b.PlacementID) || differ(a.Region, b.Region) ||
 		differ(a.Provider, b.Provider) || differ(a.CredentialID, b.CredentialID)
 }
 
-func (p *passage) start(e execution) {
-	p.starts = append(p.starts, e)
-	merged := &p.execution
+func (try *attempt) start(e execution) {
+	try.starts = append(try.starts, e)
+	merged := &try.execution
 	merged.SessionID = cmp.Or(e.event.SessionID, merged.SessionID)
 	merged.Principal = cmp.Or(e.event.Principal, merged.Principal)
 	merged.OnBehalfOf = cmp.Or(e.event.OnBehalfOf, merged.OnBehalfOf)

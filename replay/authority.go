@@ -151,9 +151,9 @@ func (o *operation) recovering(c check) bool {
 
 // credentialGrants returns the grants that an execution's credential was issued
 // under, if no governing decision cites one. Otherwise the cited grant is the one checked.
-func (o *operation) credentialGrants(p *passage, e execution) (grants []string) {
-	if p.citing(grantCited).Record == nil {
-		for _, terms := range o.credential(e.event.CredentialID).termsAt(p.at) {
+func (o *operation) credentialGrants(try *attempt, e execution) (grants []string) {
+	if try.citing(grantCited).Record == nil {
+		for _, terms := range o.credential(e.event.CredentialID).termsAt(try.at) {
 			grants = append(grants, terms.event.GrantID)
 		}
 	}

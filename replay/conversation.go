@@ -139,8 +139,8 @@ func (c *call) turns(steps []Step) []Turn {
 	turn := turnOf(steps, c.actions[0])
 	turn.Type, turn.Text, turn.Refusal = "call", "", refusalOf(c.refusals)
 	turn.Merged = append(append(turn.Merged, c.actions[1:]...), c.others...)
-	if passages := attempts(c.executions); len(passages) > 0 {
-		turn.Status = Optional(passages[len(passages)-1].execution.Status)
+	if attempts := attemptsOf(c.executions); len(attempts) > 0 {
+		turn.Status = Optional(attempts[len(attempts)-1].execution.Status)
 	}
 	byAction := map[string][]int{}
 	for _, i := range c.results {

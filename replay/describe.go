@@ -7,7 +7,7 @@ import (
 )
 
 func (o *operation) explanation() *Explanation {
-	v, p, routes := o.outline(), o.first(), o.routes()
+	v, try, routes := o.baseVerdict(), o.first(), o.routes()
 	e := &Explanation{
 		OperationID: o.id, Tenant: o.options.Tenant, AsOf: o.options.AsOf, Time: v.Time,
 		SessionID: Optional(v.SessionID), ActionID: Optional(v.ActionID),
@@ -18,10 +18,10 @@ func (o *operation) explanation() *Explanation {
 
 		Principal: Optional(v.Principal), OnBehalfOf: Optional(v.OnBehalfOf),
 		Intent: o.describeIntent(), Policy: o.describePolicy(), Grant: o.describeGrant(), Credential: o.describeCredential(),
-		Placement: describePlacement(&p.execution), Sources: o.origins(routes),
-		Verifications: each(o.verifications, o.describeVerification), Approvals: each(o.approvals, p.describeApproval),
+		Placement: describePlacement(&try.execution), Sources: o.origins(routes),
+		Verifications: each(o.verifications, o.describeVerification), Approvals: each(o.approvals, try.describeApproval),
 
-		Decisions: o.describeDecisions(), Executions: each(filter(o.executions(), (*passage).distinct), describeExecution),
+		Decisions: o.describeDecisions(), Executions: each(filter(o.executions(), (*attempt).distinct), describeExecution),
 		Signals: each(entries[schema.Signal](o.stored.events), describeSignal),
 		Trust:   o.describeTrust(v.Trust), RuleOfTwo: v.RuleOfTwo, Lineage: o.describeLineage(),
 		Findings: v.Findings, Gaps: v.Gaps, Quarantined: each(o.quarantined(), describeQuarantined),
@@ -73,17 +73,17 @@ func timeOfRecord(record *schema.Record) *time.Time {
 }
 
 func (o *operation) describeIntent() *Intent {
-	p := o.first()
-	d := p.citing(intentCited)
+	try := o.first()
+	d := try.citing(intentCited)
 	if d.Record == nil {
-		if d = p.shown(); d.Record == nil || d.event.IntentVersion == nil {
+		if d = try.shown(); d.Record == nil || d.event.IntentVersion == nil {
 			return nil
 		}
 	}
 	intent := &Intent{ID: Optional(d.event.IntentID), Version: d.event.IntentVersion}
 	checked := d.at()
-	if p.executed() {
-		checked = o.passages[len(o.passages)-1].at
+	if try.executed() {
+		checked = o.attempts[len(o.attempts)-1].at
 	}
 	updates := upTo(o.intent(d.event.IntentID), checked)
 	if cancellation(updates).Record != nil {
@@ -170,8 +170,8 @@ func (o *operation) describeVerification(v *verification) Verification {
 	}
 }
 
-func (p *passage) describeApproval(a approval) Approval {
-	problem := p.faults[a.Position]
+func (try *attempt) describeApproval(a approval) Approval {
+	problem := try.faults[a.Position]
 	return Approval{
 		Ref: refOf(a.Record), Result: a.event.Result, Principal: Optional(a.event.Principal), ReviewerRole: Optional(a.event.ReviewerRole),
 		ExpiresAt: timeOrNil(a.event.ExpiresAt), Valid: a.event.Result == schema.Approved && !problem.found(), Problem: Optional(problem.reason),
@@ -180,9 +180,9 @@ func (p *passage) describeApproval(a approval) Approval {
 
 func (o *operation) describeDecisions() []Decision {
 	governing, lifted := map[uint64]bool{}, map[uint64]bool{}
-	for _, p := range o.passages {
-		for _, d := range p.governing {
-			governing[d.Position], lifted[d.Position] = true, lifted[d.Position] || p.lifted(d)
+	for _, try := range o.attempts {
+		for _, d := range try.governing {
+			governing[d.Position], lifted[d.Position] = true, lifted[d.Position] || try.lifted(d)
 		}
 	}
 	return each(o.decisions, func(d decision) Decision {
@@ -202,11 +202,11 @@ func (o *operation) describeDecisions() []Decision {
 	})
 }
 
-func describeExecution(p *passage) Execution {
+func describeExecution(try *attempt) Execution {
 	return Execution{
-		Ref: refOf(last(p.starts).Record), Attempt: *p.execution.Attempt, Status: Optional(p.execution.Status),
-		CredentialID: Optional(p.execution.CredentialID), Placement: describePlacement(&p.execution),
-		GovernedBy: each(p.governing, func(d decision) string { return d.ID }),
+		Ref: refOf(last(try.starts).Record), Attempt: *try.execution.Attempt, Status: Optional(try.execution.Status),
+		CredentialID: Optional(try.execution.CredentialID), Placement: describePlacement(&try.execution),
+		GovernedBy: each(try.governing, func(d decision) string { return d.ID }),
 	}
 }
 

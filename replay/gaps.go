@@ -39,8 +39,8 @@ func (o *operation) citations(decisions []decision) []citation {
 			citation{"intent", e.IntentID, d.ID, keyOf(schema.ByIntent, e.IntentID), sameOrLater},
 		)
 	}
-	for _, p := range o.executions() {
-		for _, e := range p.starts {
+	for _, try := range o.executions() {
+		for _, e := range try.starts {
 			id := e.event.CredentialID
 			list = append(list, citation{"credential", id, e.ID, keyOf(schema.ByCredential, id), is[schema.CredentialIssued]})
 		}
@@ -50,9 +50,9 @@ func (o *operation) citations(decisions []decision) []citation {
 
 // grantsOfCredentials returns the grants that are checked only because a credential cites them.
 func (o *operation) grantsOfCredentials() (list []citation) {
-	for _, p := range o.executions() {
-		for _, e := range p.starts {
-			for _, id := range o.credentialGrants(p, e) {
+	for _, try := range o.executions() {
+		for _, e := range try.starts {
+			for _, id := range o.credentialGrants(try, e) {
 				list = append(list, citation{"grant", id, e.event.CredentialID, keyOf(schema.ByGrant, id), is[schema.CapabilityGranted]})
 			}
 		}

@@ -17,16 +17,16 @@ func liftable(answer schema.Decision) bool {
 	return answer == schema.AuthorityRequired || answer == schema.HumanSecurityReviewRequired
 }
 
-// passage is one attempt to pass the gates: an execution, or the final state
-// of an operation that was never executed.
-type passage struct {
+// attempt is one try at the gates: an execution, or the final state of an operation that
+// was never executed. Several share an execution's number if its later events claim more.
+type attempt struct {
 	// at is the execution's moment, or else endOfTime.
 	at moment
-	// starts are the attempt's events at that moment, usually one. None means that it was not executed.
+	// starts are the execution's events at that moment, usually one. None means that it was not executed.
 	starts []execution
-	// follows is the attempt's previous passage, or nil.
-	follows *passage
-	// execution merges starts, and has the attempt's last status.
+	// follows is the previous attempt of the same number, or nil.
+	follows *attempt
+	// execution merges starts, and has the last status of its number.
 	execution schema.Execution
 	// governing has one decision for each policy, the default policy's first.
 	governing []decision
@@ -35,22 +35,22 @@ type passage struct {
 	review
 }
 
-func (p *passage) executed() bool { return len(p.starts) > 0 }
+func (try *attempt) executed() bool { return len(try.starts) > 0 }
 
 // id is the execution's.
-func (p *passage) id() string { return last(p.starts).ID }
+func (try *attempt) id() string { return last(try.starts).ID }
 
 // shown returns the decision that explanations show, or one whose Record is nil.
-func (p *passage) shown() decision {
-	if len(p.governing) == 0 {
+func (try *attempt) shown() decision {
+	if len(try.governing) == 0 {
 		return decision{}
 	}
-	return p.governing[0]
+	return try.governing[0]
 }
 
 // citing returns the first governing decision that has a field, or one whose Record is nil.
-func (p *passage) citing(field func(*schema.SecurityDecision) string) decision {
-	for _, d := range p.governing {
+func (try *attempt) citing(field func(*schema.SecurityDecision) string) decision {
+	for _, d := range try.governing {
 		if field(d.event) != "" {
 			return d
 		}
@@ -61,14 +61,14 @@ func (p *passage) citing(field func(*schema.SecurityDecision) string) decision {
 func grantCited(d *schema.SecurityDecision) string  { return d.CredentialGrant }
 func intentCited(d *schema.SecurityDecision) string { return d.IntentID }
 
-func (p *passage) lifted(d decision) bool { return liftable(d.event.Decision) && p.approved }
+func (try *attempt) lifted(d decision) bool { return liftable(d.event.Decision) && try.approved }
 
 // denials returns the governing decisions that neither allow nor were lifted.
-func (p *passage) denials() []decision {
-	return filter(p.governing, func(d decision) bool { return !allows(d) && !p.lifted(d) })
+func (try *attempt) denials() []decision {
+	return filter(try.governing, func(d decision) bool { return !allows(d) && !try.lifted(d) })
 }
 
-func (p *passage) allowed() bool { return len(p.governing) > 0 && len(p.denials()) == 0 }
+func (try *attempt) allowed() bool { return len(try.governing) > 0 && len(try.denials()) == 0 }
 
 // governingAt returns each policy's last enforced decision at or before m.
 func governingAt(enforced []decision, m moment) []decision {
@@ -89,19 +89,19 @@ func governingAt(enforced []decision, m moment) []decision {
 
 // attribute says who acted, for whom and on what: each from the governing
 // decision, else the action, else the execution.
-func (p *passage) attribute(actions []entry[schema.Provenance]) {
+func (try *attempt) attribute(actions []entry[schema.Provenance]) {
 	fill := func(from *schema.Envelope, resource string) {
-		p.principal = cmp.Or(p.principal, from.Principal)
-		p.onBehalfOf = cmp.Or(p.onBehalfOf, from.OnBehalfOf)
-		p.resource = cmp.Or(p.resource, resource)
+		try.principal = cmp.Or(try.principal, from.Principal)
+		try.onBehalfOf = cmp.Or(try.onBehalfOf, from.OnBehalfOf)
+		try.resource = cmp.Or(try.resource, resource)
 	}
-	for _, d := range p.governing {
+	for _, d := range try.governing {
 		fill(d.event.Common(), d.event.Resource)
 	}
 	for _, action := range actions {
 		fill(action.event.Common(), action.event.Resource)
 	}
-	fill(p.execution.Common(), p.execution.Resource)
+	fill(try.execution.Common(), try.execution.Resource)
 }
 
 // check is a moment at which the authority behind a decision had to hold.
@@ -119,17 +119,17 @@ func (c check) when() string {
 }
 
 // checks returns the time of each governing ALLOW, and each execution with each of its governing decisions.
-func checks(passages []*passage) []check {
+func checks(attempts []*attempt) []check {
 	var list []check
 	seen := map[uint64]bool{}
-	for _, p := range passages {
-		for _, d := range p.governing {
+	for _, try := range attempts {
+		for _, d := range try.governing {
 			if allows(d) && !seen[d.Position] {
 				seen[d.Position] = true
 				list = append(list, check{d, d.at()})
 			}
-			if p.executed() {
-				list = append(list, check{d, p.at})
+			if try.executed() {
+				list = append(list, check{d, try.at})
 			}
 		}
 	}

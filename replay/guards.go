@@ -24,14 +24,14 @@ func (r *Replayer) Guards(ctx context.Context, operationID string) (*Guards, err
 }
 
 func (o *operation) guardingReviews() (reviews []*schema.Record) {
-	for _, p := range o.passages {
-		if !p.executed() {
-			reviews = each(p.rejections, func(no approval) *schema.Record { return no.Record })
-		} else if !p.approved {
+	for _, try := range o.attempts {
+		if !try.executed() {
+			reviews = each(try.rejections, func(no approval) *schema.Record { return no.Record })
+		} else if !try.approved {
 			return nil
 		}
 		for _, a := range o.approvals {
-			if a.event.Result == schema.Approved && !p.faults[a.Position].found() {
+			if a.event.Result == schema.Approved && !try.faults[a.Position].found() {
 				reviews = append(reviews, a.Record)
 			}
 		}

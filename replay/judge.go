@@ -14,7 +14,7 @@ import (
 const maxVerdictGaps = 100
 
 func (o *operation) verdict() *Verdict {
-	v := o.outline()
+	v := o.baseVerdict()
 	kept := map[GapKind]int{}
 	v.Gaps = slices.Clone(slices.DeleteFunc(v.Gaps, func(gap Gap) bool {
 		kept[gap.Kind]++
@@ -25,13 +25,13 @@ func (o *operation) verdict() *Verdict {
 	return v
 }
 
-// outline returns the part of a verdict that an explanation shares.
-func (o *operation) outline() *Verdict {
-	p := o.first()
+// baseVerdict returns the part of a verdict that an explanation shares.
+func (o *operation) baseVerdict() *Verdict {
+	try := o.first()
 	v := &Verdict{
-		OperationID: o.id, Principal: p.principal, OnBehalfOf: p.onBehalfOf, Resource: p.resource,
-		Consequential: o.consequential(), Decided: len(o.enforced) > 0, Executed: p.executed(), Blocked: o.blocked(),
-		OutcomeUnknown: o.outcomeUnknown(), Allowed: slices.ContainsFunc(o.passages, (*passage).allowed),
+		OperationID: o.id, Principal: try.principal, OnBehalfOf: try.onBehalfOf, Resource: try.resource,
+		Consequential: o.consequential(), Decided: len(o.enforced) > 0, Executed: try.executed(), Blocked: o.blocked(),
+		OutcomeUnknown: o.outcomeUnknown(), Allowed: slices.ContainsFunc(o.attempts, (*attempt).allowed),
 		Trust: o.effectiveTrust(), DataClass: o.lineage.dataClass(), RuleOfTwo: o.ruleOfTwo(),
 	}
 	v.Findings = o.standingFindings()
@@ -46,15 +46,15 @@ func (o *operation) outline() *Verdict {
 		v.ActionID, v.Operation = cmp.Or(v.ActionID, action.ID), cmp.Or(v.Operation, action.event.Operation)
 	}
 	v.Effect = o.effect()
-	if d := p.shown(); d.Record != nil {
+	if d := try.shown(); d.Record != nil {
 		v.Producer, v.Decision, v.PolicyID, v.PolicyVersion = d.Producer, d.event.Decision, d.event.PolicyID, d.event.PolicyVersion
 	}
-	for _, d := range p.governing {
+	for _, d := range try.governing {
 		v.Capability = cmp.Or(v.Capability, d.event.RequestedCapability)
 		v.GrantID, v.IntentID = cmp.Or(v.GrantID, d.event.CredentialGrant), cmp.Or(v.IntentID, d.event.IntentID)
 	}
 	v.Operation, v.Capability = cmp.Or(v.Operation, v.Capability), cmp.Or(v.Capability, v.Operation)
-	v.CredentialID = p.execution.CredentialID
+	v.CredentialID = try.execution.CredentialID
 	return v
 }
 
@@ -76,9 +76,9 @@ func (o *operation) addCited(v *Verdict) {
 		times = append(times, d.Time())
 		v.Grants, v.PolicyVersions = append(v.Grants, d.event.CredentialGrant), append(v.PolicyVersions, d.event.PolicyVersion)
 	}
-	for _, p := range o.executions() {
-		times = append(times, p.at.time)
-		for _, e := range p.starts {
+	for _, try := range o.executions() {
+		times = append(times, try.at.time)
+		for _, e := range try.starts {
 			v.Credentials = append(v.Credentials, e.event.CredentialID)
 		}
 	}

@@ -25,9 +25,9 @@ type operation struct {
 	enforced  []decision
 	approvals []entry[schema.Approval]
 	refusals  []entry[schema.Refusal]
-	// passages is never empty.
-	passages []*passage
-	// governing has each decision that governs some passage, once.
+	// attempts is never empty.
+	attempts []*attempt
+	// governing has each decision that governs some attempt, once.
 	governing []decision
 	checks    []check
 
@@ -107,12 +107,12 @@ func (r *Replayer) queueCited(events []*schema.Record) {
 
 // replay works out who governed each execution, and the lineage.
 func (o *operation) replay() {
-	o.passages = attempts(entries[schema.Execution](o.stored.events))
-	if len(o.passages) == 0 {
-		o.passages = []*passage{{at: endOfTime}}
+	o.attempts = attemptsOf(entries[schema.Execution](o.stored.events))
+	if len(o.attempts) == 0 {
+		o.attempts = []*attempt{{at: endOfTime}}
 	}
-	for _, p := range o.passages {
-		p.governing = governingAt(o.enforced, p.at)
+	for _, try := range o.attempts {
+		try.governing = governingAt(o.enforced, try.at)
 	}
 	o.derive()
 }
@@ -120,23 +120,23 @@ func (o *operation) replay() {
 // replayUpTo is replay as things stood at one decision, which is taken to govern.
 func (o *operation) replayUpTo(d decision) {
 	o.decisions = upTo(o.decisions, d.at())
-	o.passages = []*passage{{at: endOfTime, governing: []decision{d}}}
+	o.attempts = []*attempt{{at: endOfTime, governing: []decision{d}}}
 	o.derive()
 }
 
 func (o *operation) derive() {
 	seen := map[uint64]bool{}
-	for _, p := range o.passages {
-		p.attribute(o.actions)
-		p.review = o.review(p)
-		for _, d := range p.governing {
+	for _, try := range o.attempts {
+		try.attribute(o.actions)
+		try.review = o.review(try)
+		for _, d := range try.governing {
 			if !seen[d.Position] {
 				seen[d.Position] = true
 				o.governing = append(o.governing, d)
 			}
 		}
 	}
-	o.checks = checks(o.passages)
+	o.checks = checks(o.attempts)
 	o.lineage = o.graph.lineage(o.rootIDs(o.decisions), MaxNodes)
 	o.verify()
 }
@@ -161,13 +161,13 @@ func (o *operation) get(key schema.Key) *found {
 	return result
 }
 
-func (o *operation) first() *passage { return o.passages[0] }
+func (o *operation) first() *attempt { return o.attempts[0] }
 
-func (o *operation) executions() []*passage {
+func (o *operation) executions() []*attempt {
 	if !o.first().executed() {
 		return nil
 	}
-	return o.passages
+	return o.attempts
 }
 
 func (o *operation) isAction(id string) bool {

@@ -94,26 +94,26 @@ func invalidGrant(o *operation, found *breaches) {
 }
 
 func invalidCredential(o *operation, found *breaches) {
-	for _, p := range o.executions() {
+	for _, try := range o.executions() {
 		var grants []string
-		for _, d := range p.governing {
+		for _, d := range try.governing {
 			grants = append(grants, d.event.CredentialGrant)
 		}
 		grants = sortedSet(grants)
-		for _, e := range p.starts {
+		for _, e := range try.starts {
 			id := e.event.CredentialID
 			credential := o.credential(id)
-			for _, problem := range credential.faults(p.at) {
+			for _, problem := range credential.faults(try.at) {
 				found.add(problem.within("when it was executed, the credential %s %s", id, e.ID))
 			}
-			for _, terms := range credential.termsAt(p.at) {
+			for _, terms := range credential.termsAt(try.at) {
 				if len(grants) > 0 && excludes(grants, terms.event.GrantID) {
 					found.add(faultf("the credential %s belongs to the grant %s, not %s", id, terms.event.GrantID, grants[0]).
 						shownBy(e.ID, terms.ID).unlessErased(credential.erased))
 				}
 			}
-			for _, grant := range o.credentialGrants(p, e) {
-				for _, problem := range o.grant(grant).lapses(p.at) {
+			for _, grant := range o.credentialGrants(try, e) {
+				for _, problem := range o.grant(grant).lapses(try.at) {
 					name := fmt.Sprintf("the grant %s of the credential %s", grant, id)
 					found.add(problem.within("when it was executed, %s %s", name, e.ID).unlessErased(credential.erased))
 				}
@@ -126,14 +126,14 @@ func authorityExceeded(o *operation, found *breaches) {
 	if !o.consequential() {
 		return
 	}
-	for _, p := range o.executions() {
+	for _, try := range o.executions() {
 		tooLow := func(level schema.Level) bool {
 			return level == schema.LevelObserve || level == schema.LevelPropose ||
-				(level == schema.LevelSandbox && p.execution.SandboxProfile == "")
+				(level == schema.LevelSandbox && try.execution.SandboxProfile == "")
 		}
-		for _, principal := range sortedSet([]string{p.principal, p.execution.Principal}) {
-			if problem := o.levelFault(principal, p.at, tooLow); problem.found() {
-				found.add(problem.within("%s %s", "a consequential execution", p.id()))
+		for _, principal := range sortedSet([]string{try.principal, try.execution.Principal}) {
+			if problem := o.levelFault(principal, try.at, tooLow); problem.found() {
+				found.add(problem.within("%s %s", "a consequential execution", try.id()))
 			}
 		}
 	}

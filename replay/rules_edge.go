@@ -57,7 +57,7 @@ func (o *operation) forbiddenEdges() []schema.Edge {
 			replaced[d.Position] = replaced[d.Position] && p.event.ForbiddenEdges != nil
 		}
 	}
-	if slices.ContainsFunc(o.passages, func(p *passage) bool { return len(p.governing) == 0 || !replaced[p.shown().Position] }) {
+	if slices.ContainsFunc(o.attempts, func(try *attempt) bool { return len(try.governing) == 0 || !replaced[try.shown().Position] }) {
 		edges = append(edges, defaultEdges...)
 	}
 	return edges

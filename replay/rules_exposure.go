@@ -26,19 +26,19 @@ func ruleOfTwoBroken(o *operation, found *breaches) {
 
 // supervised reports whether a person approved the operation, or a verifier passed it and the gates allowed it.
 func (o *operation) supervised() bool {
-	p := o.first()
-	return p.approved || (p.allowed() && slices.ContainsFunc(o.verifications, func(v *verification) bool {
-		return o.ofAction(v) && v.passed() && v.valid() && v.at().before(p.at)
+	try := o.first()
+	return try.approved || (try.allowed() && slices.ContainsFunc(o.verifications, func(v *verification) bool {
+		return o.ofAction(v) && v.passed() && v.valid() && v.at().before(try.at)
 	}))
 }
 
 // actedAt is the moment of the first execution, else of the decision, else of the action.
 func (o *operation) actedAt() moment {
-	switch p := o.first(); {
-	case p.executed():
-		return p.at
-	case len(p.governing) > 0:
-		return p.shown().at()
+	switch try := o.first(); {
+	case try.executed():
+		return try.at
+	case len(try.governing) > 0:
+		return try.shown().at()
 	case len(o.actions) > 0:
 		return o.actions[0].at()
 	case len(o.stored.events) > 0:
@@ -100,7 +100,7 @@ func (o *operation) holding() *holding {
 }
 
 func (o *operation) addSession(held *holding, s *session, acted moment) {
-	take := func(w *witness, first sighting, cause func(*inheritance) *facts) {
+	take := func(w *witness, first occurrence, cause func(*inheritance) *facts) {
 		if w.node == nil && first.by(acted) {
 			*w = witness{cause(first.node.inherited), first.at.near(acted)}
 			o.witnesses = append(o.witnesses, first.node)

@@ -15,32 +15,32 @@ func ungatedAction(o *operation, found *breaches) {
 	if !o.consequential() || o.stored.lostControl() {
 		return
 	}
-	for _, p := range o.executions() {
-		if len(p.governing) > 0 {
+	for _, try := range o.executions() {
+		if len(try.governing) > 0 {
 			continue
 		}
-		o.erasedActivations(nil, p.at)
-		o.quarantinedActivations(p.at, enforcedAt(o.activations().all, p.at))
+		o.erasedActivations(nil, try.at)
+		o.quarantinedActivations(try.at, enforcedAt(o.activations().all, try.at))
 		schedule := o.activations().all
 		// The earliest to bind: it ends only when another is enforced.
-		if i := slices.IndexFunc(schedule, term.binds); i >= 0 && !schedule[i].at().after(p.at) {
+		if i := slices.IndexFunc(schedule, term.binds); i >= 0 && !schedule[i].at().after(try.at) {
 			since := schedule[i]
 			o.activationsUsed = append(o.activationsUsed, since.Record)
 			found.add(faultf("it was executed with no decision before it, though a policy had been active since %s", since.at()).
-				shownBy(p.id(), since.ID).uncertainIf(since.at().near(p.at) || len(justAfter(o.enforced, p.at)) > 0))
+				shownBy(try.id(), since.ID).uncertainIf(since.at().near(try.at) || len(justAfter(o.enforced, try.at)) > 0))
 		}
 	}
 }
 
 func executedAfterDeny(o *operation, found *breaches) {
-	for _, p := range o.executions() {
-		for _, d := range p.denials() {
+	for _, try := range o.executions() {
+		for _, d := range try.denials() {
 			mayGovern := func(other decision) bool {
-				return allows(other) && other.event.PolicyID == d.event.PolicyID && swappable(other.at(), d.at(), p.at)
+				return allows(other) && other.event.PolicyID == d.event.PolicyID && swappable(other.at(), d.at(), try.at)
 			}
-			uncertain := d.at().near(p.at) || slices.ContainsFunc(o.enforced, mayGovern) || (liftable(d.event.Decision) && p.nearlyApproved)
+			uncertain := d.at().near(try.at) || slices.ContainsFunc(o.enforced, mayGovern) || (liftable(d.event.Decision) && try.nearlyApproved)
 			found.add(faultf("it was executed though policy %s had answered %s", d.event.PolicyID, d.event.Decision).
-				shownBy(d.ID, p.id()).uncertainIf(uncertain))
+				shownBy(d.ID, try.id()).uncertainIf(uncertain))
 		}
 	}
 }
@@ -54,23 +54,23 @@ func swappable(other, counted, execution moment) bool {
 }
 
 func executedAfterRejection(o *operation, found *breaches) {
-	for _, p := range o.executions() {
-		for _, no := range p.rejections {
+	for _, try := range o.executions() {
+		for _, no := range try.rejections {
 			mayCount := func(other approval) bool {
-				return other.event.Result == schema.Approved && other.event.Principal == no.event.Principal && swappable(other.at(), no.at(), p.at)
+				return other.event.Result == schema.Approved && other.event.Principal == no.event.Principal && swappable(other.at(), no.at(), try.at)
 			}
 			found.add(faultf("it was executed though %s had rejected it", cmp.Or(no.event.Principal, "a reviewer")).
-				shownBy(no.ID, p.id()).uncertainIf(no.at().near(p.at) || slices.ContainsFunc(o.approvals, mayCount)))
+				shownBy(no.ID, try.id()).uncertainIf(no.at().near(try.at) || slices.ContainsFunc(o.approvals, mayCount)))
 		}
 		for _, checks := range o.validChecksByCandidate() {
-			earlier := filter(checks, func(v *verification) bool { return !v.at().after(p.at) })
+			earlier := filter(checks, func(v *verification) bool { return !v.at().after(try.at) })
 			if len(earlier) == 0 || earlier[len(earlier)-1].event.Result != schema.ResultFail {
 				continue
 			}
 			failed := earlier[len(earlier)-1]
-			mayCount := func(v *verification) bool { return v.passed() && swappable(v.at(), failed.at(), p.at) }
+			mayCount := func(v *verification) bool { return v.passed() && swappable(v.at(), failed.at(), try.at) }
 			found.add(faultf("it was executed though its last verification, by %s, had failed", cmp.Or(failed.event.Principal, "a verifier")).
-				shownBy(failed.ID, p.id()).uncertainIf(failed.at().near(p.at) || slices.ContainsFunc(checks, mayCount)))
+				shownBy(failed.ID, try.id()).uncertainIf(failed.at().near(try.at) || slices.ContainsFunc(checks, mayCount)))
 		}
 	}
 }
@@ -102,10 +102,10 @@ func (o *operation) byCandidate(wanted func(*verification) bool) [][]*verificati
 
 func actionMismatch(o *operation, found *breaches) {
 	compared := map[uint64]bool{}
-	for _, p := range o.passages {
-		for _, d := range p.governing {
+	for _, try := range o.attempts {
+		for _, d := range try.governing {
 			verb := "allowed"
-			if p.lifted(d) {
+			if try.lifted(d) {
 				verb = "asked for approval of"
 			} else if !allows(d) {
 				continue
@@ -127,7 +127,7 @@ func actionMismatch(o *operation, found *breaches) {
 					compare("action", a.ID, a.event.Principal, a.event.Operation, a.event.Resource)
 				}
 			}
-			for _, e := range p.starts {
+			for _, e := range try.starts {
 				compare("execution", e.ID, e.event.Principal, operationRun(e.event), e.event.Resource)
 			}
 		}
@@ -144,10 +144,10 @@ func decisionMismatch(o *operation, found *breaches) {
 }
 
 func invalidApproval(o *operation, found *breaches) {
-	if slices.ContainsFunc(o.passages, func(p *passage) bool { return p.approved || len(p.rejections) > 0 }) {
+	if slices.ContainsFunc(o.attempts, func(try *attempt) bool { return try.approved || len(try.rejections) > 0 }) {
 		return
 	}
-	uncertain := slices.ContainsFunc(o.passages, func(p *passage) bool { return p.nearlyApproved })
+	uncertain := slices.ContainsFunc(o.attempts, func(try *attempt) bool { return try.nearlyApproved })
 	for _, a := range o.approvals {
 		if problem := o.first().faults[a.Position]; problem.found() {
 			found.add(problem.within("the approval %s %s", a.ID, a.ID).uncertainIf(uncertain))

@@ -18,8 +18,8 @@ func confusedDeputy(o *operation, found *breaches) {
 			found.add(faultf(format, person, restricted[0]).shownBy(append(restricted, namedBy)...))
 		}
 	}
-	for _, p := range o.passages {
-		exclude(cmp.Or(p.onBehalfOf, p.principal), "it acted for %s, who is not among the readers of %s", "")
+	for _, try := range o.attempts {
+		exclude(cmp.Or(try.onBehalfOf, try.principal), "it acted for %s, who is not among the readers of %s", "")
 	}
 	for _, action := range o.actions {
 		for _, recipient := range action.event.Audience {
@@ -47,8 +47,8 @@ func tenantBoundary(o *operation, found *breaches) {
 }
 
 func residencyViolation(o *operation, found *breaches) {
-	for _, p := range o.executions() {
-		for _, e := range p.starts {
+	for _, try := range o.executions() {
+		for _, e := range try.starts {
 			outside := func(what, value string, allowed []string, own func(*schema.Provenance) []string) {
 				if excludes(allowed, value) {
 					restricted := o.lineage.having(func(n *schema.Provenance) bool { return excludes(restriction(own(n)), value) })

@@ -101,7 +101,7 @@ func (o *operation) namedRecords() []recordName {
 func (o *operation) bearsOnChecks(record *schema.Record) bool {
 	switch record.Event.(type) {
 	case *schema.CapabilityRevoked, *schema.CredentialRevoked, *schema.IntentUpdated, *schema.AuthorityChanged:
-		final := o.passages[len(o.passages)-1]
+		final := o.attempts[len(o.attempts)-1]
 		if final.executed() {
 			return !momentOf(record).after(final.at)
 		}

@@ -42,20 +42,20 @@ type session struct {
 	id     string
 	stored *found
 	// untrusted and sensitive are the first nodes to have or inherit the property.
-	untrusted, sensitive sighting
+	untrusted, sensitive occurrence
 	// cut is the first node whose lineage is too large. Of those after it, only what they say of themselves counts.
-	cut sighting
+	cut occurrence
 	// erased is the first node that inherits from one that is erased whole.
-	erased sighting
+	erased occurrence
 }
 
-type sighting struct {
+type occurrence struct {
 	node *node
 	at   moment
 }
 
 // by reports whether it was seen at or before a moment.
-func (s sighting) by(at moment) bool { return s.node != nil && !s.at.after(at) }
+func (s occurrence) by(at moment) bool { return s.node != nil && !s.at.after(at) }
 
 // session goes through the nodes in order, so that none bears on what was held before it.
 func (r *Replayer) session(id string) *session {
@@ -83,7 +83,7 @@ func (r *Replayer) session(id string) *session {
 
 func (s *session) look(g *graph, record entry[schema.Provenance]) {
 	roots, truncated := g.resolve([]string{record.ID}, MaxNodes)
-	seen := sighting{roots[0], heldFrom(record)}
+	seen := occurrence{roots[0], heldFrom(record)}
 	if !s.untrusted.by(seen.at) && seen.node.inherited.untrusted() {
 		s.untrusted = seen
 	}

@@ -37,9 +37,9 @@ otherwise idle.`,
 				progressbar.OptionSetDescription("Filling the store"), progressbar.OptionThrottle(100*time.Millisecond))
 			options.Library, options.Log = a.config.Engine.Library, os.Stderr
 			options.Progress = func(stored int) { _ = bar.Set(stored) } // it fails only past its end
-			options.Report = func(figure bench.Figure) error {
+			options.Report = func(m bench.Measurement) error {
 				_ = bar.Clear()
-				return errors.Join(a.print(figure, func() error { return a.printFigure(figure) }), a.out.Flush())
+				return errors.Join(a.print(m, func() error { return a.printMeasurement(m) }), a.out.Flush())
 			}
 			return bench.Run(cmd.Context(), options)
 		},
@@ -55,10 +55,10 @@ otherwise idle.`,
 	return cmd
 }
 
-func (a *app) printFigure(figure bench.Figure) error {
+func (a *app) printMeasurement(m bench.Measurement) error {
 	digits := 2
-	if figure.Value >= 10 {
+	if m.Value >= 10 {
 		digits = 0
 	}
-	return a.printf("%-40s %12s %s\n", figure.Name, humanize.FormatFloat("#,###."+strings.Repeat("#", digits), figure.Value), figure.Unit)
+	return a.printf("%-40s %12s %s\n", m.Name, humanize.FormatFloat("#,###."+strings.Repeat("#", digits), m.Value), m.Unit)
 }

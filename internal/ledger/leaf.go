@@ -42,7 +42,7 @@ func (e *Entry) Digests(salts Salts) Digests {
 	case schema.Intact:
 		return Scan(e.Bytes).Digests(salts)
 	case schema.PayloadErased:
-		return Digests{Envelope: Outline{bytes: e.Bytes}.Digests(salts).Envelope, Payload: e.Kept.Payload}
+		return Digests{Envelope: Scanned{bytes: e.Bytes}.Digests(salts).Envelope, Payload: e.Kept.Payload}
 	default:
 		return e.Kept
 	}
@@ -69,8 +69,8 @@ func (e *Entry) Erase(degree schema.Erasure, salts Salts) Entry {
 	}
 	if degree == schema.WhollyErased {
 		erased.Erased, erased.Bytes, erased.Kept = degree, nil, e.Digests(salts)
-	} else if outline := Scan(e.Bytes); outline.HasPayload() {
-		erased.Erased, erased.Bytes, erased.Kept = degree, outline.Envelope(), Digests{Payload: outline.Digests(salts).Payload}
+	} else if scanned := Scan(e.Bytes); scanned.HasPayload() {
+		erased.Erased, erased.Bytes, erased.Kept = degree, scanned.Envelope(), Digests{Payload: scanned.Digests(salts).Payload}
 	}
 	return erased
 }

@@ -9,16 +9,16 @@ import (
 	"github.com/backtrail/backtrail/schema"
 )
 
-// FuzzOutline holds the outline against the parser of events: whatever that
+// FuzzScan holds a scan against the parser of events: whatever that
 // reads as a payload, an erasure must take.
-func FuzzOutline(f *testing.F) {
+func FuzzScan(f *testing.F) {
 	f.Add([]byte(`{"event":"security_decision","id":7,"operation_id":"o","decision":"DENY","c\u006fntent":{"id":"x"}, "input" : [1]}`))
 	f.Add([]byte(`{"event":"x","content":null,"content":"twice"}`))
 	f.Add([]byte(`{"id":"a","input":`))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		outline := ledger.Scan(data)
-		envelope := outline.Envelope()
-		if again := ledger.Scan(envelope); again.HasPayload() || again.ID != outline.ID || !outline.HasPayload() && !bytes.Equal(envelope, data) {
+		scanned := ledger.Scan(data)
+		envelope := scanned.Envelope()
+		if again := ledger.Scan(envelope); again.HasPayload() || again.ID != scanned.ID || !scanned.HasPayload() && !bytes.Equal(envelope, data) {
 			t.Errorf("the envelope is %q", envelope)
 		}
 		if _, err := schema.Parse(data); err != nil {

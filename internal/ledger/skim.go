@@ -9,8 +9,8 @@ import (
 // Skim finds the payload of a valid JSON object, several times faster than
 // [Scan], and no ids. In other bytes it may find anything. That is safe for a
 // verifier: digests that lead to a leaf commit to the bytes, however they were cut.
-func Skim(data []byte) Outline {
-	outline := Outline{bytes: data}
+func Skim(data []byte) Scanned {
+	scanned := Scanned{bytes: data}
 	// name is the last string, and start is where a payload value begins, or 0 outside one.
 	var name []byte
 	depth, start := 0, 0
@@ -28,7 +28,7 @@ func Skim(data []byte) Outline {
 		case '}', ']', ',':
 			if depth == 1 && start > 0 {
 				if value := bytes.TrimRight(data[start:at], whiteSpace); string(value) != "null" {
-					outline.payload = append(outline.payload, span{start, start + len(value)})
+					scanned.payload = append(scanned.payload, span{start, start + len(value)})
 				}
 				start = 0
 			}
@@ -37,7 +37,7 @@ func Skim(data []byte) Outline {
 			}
 		}
 	}
-	return outline
+	return scanned
 }
 
 const whiteSpace = " \t\r\n"

@@ -77,8 +77,8 @@ func (s *step) touchedBy(ctx context.Context, records []*schema.Record) (units, 
 	if err != nil {
 		return nil, err
 	}
-	for _, namesakes := range named {
-		for _, record := range namesakes {
+	for _, sameID := range named {
+		for _, record := range sameID {
 			if record.Position < s.after {
 				s.addHome(touched, record, altered)
 			}

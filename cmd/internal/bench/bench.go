@@ -49,14 +49,14 @@ type Options struct {
 	// Library is the engine.library setting.
 	Library string
 	// Report takes each figure as it is measured, and Progress the count of stored events.
-	Report   func(Figure) error
+	Report   func(Measurement) error
 	Progress func(stored int)
 	// Log takes the server's warnings.
 	Log io.Writer
 }
 
-// Figure is one measurement.
-type Figure struct {
+// Measurement is one result.
+type Measurement struct {
 	Name  string  `json:"name"`
 	Value float64 `json:"value"`
 	Unit  string  `json:"unit"`
@@ -180,7 +180,7 @@ func (o Options) prepare() error {
 
 func (r *run) report(name string, value float64, unit string) {
 	if r.figures[name] = value; r.failure == nil {
-		r.failure = r.Report(Figure{name, value, unit})
+		r.failure = r.Report(Measurement{name, value, unit})
 	}
 }
 

@@ -41,8 +41,8 @@ func newCensus() *census {
 	return &census{seed: maphash.MakeSeed(), sessions: map[uint64]bool{}, calls: map[uint64]bool{}}
 }
 
-// outline is what a census reads of an event.
-type outline struct {
+// eventFields is what a census reads of an event.
+type eventFields struct {
 	Kind              schema.Kind   `json:"kind"`
 	SessionID         string        `json:"session_id"`
 	OperationID       string        `json:"operation_id"`
@@ -60,7 +60,7 @@ func (c *census) add(item files.Item) {
 	if c.looked++; !item.Classified && c.looked > enoughEvents {
 		return
 	}
-	var event outline
+	var event eventFields
 	if json.Unmarshal(item.Bytes, &event) != nil {
 		return
 	}
@@ -87,7 +87,7 @@ func (c *census) countFile(item files.Item) {
 	}
 }
 
-func (e *outline) interest() int {
+func (e *eventFields) interest() int {
 	switch {
 	case e.OperationID == "":
 		return 0

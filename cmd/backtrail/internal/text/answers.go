@@ -35,7 +35,7 @@ func answers(e *replay.Explanation) string {
 	for _, extra := range [][2]string{
 		{"approval", each(e.Approvals, approval)},
 		{"execution", each(e.Executions, execution)},
-		{"signal", each(e.Signals, func(s replay.Signal) string { return string(s.Event) + aside(Clip(string(s.Reason), 200)) })},
+		{"signal", each(e.Signals, func(s replay.Signal) string { return string(s.Event) + inBrackets(Clip(string(s.Reason), 200)) })},
 		{"classes", optional(e.ClassedBy, func(by *replay.ClassedBy) string {
 			return fmt.Sprintf("tools version %s, entry %s, published %s", by.Version, by.Entry, moment(&by.Time))
 		})},
@@ -81,7 +81,7 @@ func version(number *int64) string {
 func intent(i *replay.Intent) string {
 	current := version(i.CurrentVersion)
 	changed := join(", ", when(current != version(i.Version), after("current:", current)), when(i.Status != "active", string(i.Status)))
-	return join(", ", string(i.ID), version(i.Version)) + aside(changed)
+	return join(", ", string(i.ID), version(i.Version)) + inBrackets(changed)
 }
 
 func policy(p *replay.CitedPolicy) string {
@@ -89,16 +89,16 @@ func policy(p *replay.CitedPolicy) string {
 	if p.ActiveVersion != "" && p.ActiveVersion == p.Version {
 		return cited + " (active)"
 	}
-	return cited + aside("active: "+cmp.Or(string(p.ActiveVersion), notRecorded))
+	return cited + inBrackets("active: "+cmp.Or(string(p.ActiveVersion), notRecorded))
 }
 
 func grant(g *replay.Grant) string {
-	return join(", ", g.ID+aside(when(!g.Recorded, "cited, but "+notRecorded)), join(" on ", string(g.Operation), Clip(string(g.Resource), 200)),
+	return join(", ", g.ID+inBrackets(when(!g.Recorded, "cited, but "+notRecorded)), join(" on ", string(g.Operation), Clip(string(g.Resource), 200)),
 		after("expires", moment(g.ExpiresAt)), after("revoked", moment(g.RevokedAt)))
 }
 
 func credential(c *replay.Credential) string {
-	return join(", ", c.ID+aside(when(!c.Recorded, "cited, but "+notRecorded)), after("from", c.Issuer),
+	return join(", ", c.ID+inBrackets(when(!c.Recorded, "cited, but "+notRecorded)), after("from", c.Issuer),
 		after("expires", moment(c.ExpiresAt)), after("revoked", moment(c.RevokedAt)))
 }
 
@@ -108,12 +108,12 @@ func placement(p *replay.Placement) string {
 
 func verification(v replay.Verification) string {
 	return join(" ", string(v.Result), after("by", v.Principal), after("of", v.Subject), after("promoting it to", v.PromotesTo)) +
-		aside(after("not valid:", v.Problem))
+		inBrackets(after("not valid:", v.Problem))
 }
 
 func approval(a replay.Approval) string {
 	return join(" ", string(a.Result), after("by", a.Principal), after("as", a.ReviewerRole), after("at", moment(&a.Time))) +
-		aside(after("not valid:", a.Problem))
+		inBrackets(after("not valid:", a.Problem))
 }
 
 func execution(x replay.Execution) string {

@@ -116,7 +116,7 @@ func callOutcome(turn replay.Turn, o *api.Outcome) string {
 	case words.Unknown:
 		return join(", ", Warning.Paint(refused), paintedOutcome(o))
 	case words.Blocked:
-		return Warning.Paint(cmp.Or(refused, outcome.Phrase()+aside(Clip(string(o.Decision), 40))))
+		return Warning.Paint(cmp.Or(refused, outcome.Phrase()+inBrackets(Clip(string(o.Decision), 40))))
 	}
 	return "no result"
 }

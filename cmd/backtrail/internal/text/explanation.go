@@ -106,12 +106,12 @@ func decisions(all []replay.Decision) string {
 		role := cmp.Or(when(d.Lifted, "lifted by an approval"), when(d.Mode == schema.Shadow, "shadow"), when(!d.Governing, "not governing"))
 		policy := join(" ", when(d.PolicyID != schema.DefaultPolicy, d.PolicyID), string(d.PolicyVersion))
 		said := join(" under ", string(d.Decision), policy) + " by " + d.Producer + " at " + moment(&d.Time)
-		out.WriteString(wrap(label("decision"), join(": ", said+aside(role), Clip(string(d.Reason), 300))))
+		out.WriteString(wrap(label("decision"), join(": ", said+inBrackets(role), Clip(string(d.Reason), 300))))
 		if d.Replayed == "" {
 			out.WriteString(wrap(label(""), join(": ", "not run again", string(d.NotEvaluable))))
 		} else {
 			differs := (d.Replayed == "ALLOW") != (d.Decision == schema.Allow)
-			out.WriteString(wrap(label(""), "run again: "+join(", by ", string(d.Replayed), list(d.Rules))+aside(when(differs, "differs from the record"))))
+			out.WriteString(wrap(label(""), "run again: "+join(", by ", string(d.Replayed), list(d.Rules))+inBrackets(when(differs, "differs from the record"))))
 		}
 		if len(d.Errors) > 0 {
 			out.WriteString(wrap(label(""), "rules that failed and were skipped: "+list(d.Errors)))
@@ -174,7 +174,7 @@ func when(condition bool, words string) string {
 	return ""
 }
 
-func aside(words string) string { return when(words != "", " ("+words+")") }
+func inBrackets(words string) string { return when(words != "", " ("+words+")") }
 
 func list(items []string) string {
 	return strings.Join(items[:min(len(items), mostListed)], ", ") + when(len(items) > mostListed, fmt.Sprintf(" and %d more", len(items)-mostListed))

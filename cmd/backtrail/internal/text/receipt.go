@@ -59,7 +59,7 @@ func positions(set api.Positions, remark string) string {
 	for _, run := range set.Ranges {
 		runs = append(runs, fmt.Sprint(run[0])+when(run[1] > run[0], fmt.Sprintf("-%d", run[1])))
 	}
-	return when(set.Count > 0, words.Count(set.Count, "event")+aside(remark)+when(len(runs) > 0, ", at "+list(runs)))
+	return when(set.Count > 0, words.Count(set.Count, "event")+inBrackets(remark)+when(len(runs) > 0, ", at "+list(runs)))
 }
 
 // HoldScope says in words which events a hold keeps. The result is not escaped.

@@ -41,7 +41,7 @@ func Reviewer(r *api.Review) string {
 	if r.AuthorName == "" {
 		return r.Author
 	}
-	return string(r.AuthorName) + aside(r.Author)
+	return string(r.AuthorName) + inBrackets(r.Author)
 }
 
 // ReviewNote returns the start of a review's note, or says that it is withheld.

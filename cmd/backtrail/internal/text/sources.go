@@ -115,7 +115,7 @@ func supplied(source replay.Origin, margin string) string {
 			tone = Warning
 		}
 		notes := join(", ", when(match.Destination, "a destination"), when(untrusted && match.AlsoTrusted, "also in a trusted source"))
-		out.WriteString(margin + tone.Paint("supplied "+Clip(match.Field, 60)+aside(notes)+":") + "\n")
+		out.WriteString(margin + tone.Paint("supplied "+Clip(match.Field, 60)+inBrackets(notes)+":") + "\n")
 		for line := range strings.Lines(wrap("", `"`+Clip(match.Excerpt, 400)+`"`)) {
 			out.WriteString(margin + indent + line)
 		}
@@ -148,7 +148,7 @@ func trustOf(node *replay.Node) string {
 	}
 	claimed := node.TrustClass != node.EffectiveTrust && node.TrustClass != schema.TrustGenerated
 	note := cmp.Or(after("promoted by", node.PromotedBy), when(claimed, "own class: "+string(node.TrustClass)))
-	return tone.Paint(string(node.EffectiveTrust)) + Escape(aside(note))
+	return tone.Paint(string(node.EffectiveTrust)) + Escape(inBrackets(note))
 }
 
 func (t *tracer) list(rest []replay.Origin) string {

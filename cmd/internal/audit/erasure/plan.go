@@ -95,11 +95,11 @@ func (p *plan) add(c *choice, row *store.Row, record *schema.Record, guards []gu
 
 // degree returns how much of a chosen event must go, and whether the text would be left even so.
 func (c *choice) degree(row *store.Row, record *schema.Record) (degree schema.Erasure, leavesText bool) {
-	outline, byText := ledger.Scan(row.Bytes), c.by == order.ByText
-	inEnvelope := byText && c.hasText(outline.Envelope())
+	scanned, byText := ledger.Scan(row.Bytes), c.by == order.ByText
+	inEnvelope := byText && c.hasText(scanned.Envelope())
 	// The leaf commits to the producer's name in the clear.
 	leavesText = byText && c.hasText([]byte(row.Producer))
-	if outline.HasPayload() {
+	if scanned.HasPayload() {
 		degree = schema.PayloadErased
 	}
 	switch {

@@ -21,8 +21,8 @@ const (
 // ErrRefused is wrapped by Check's error when the token is to blame.
 var ErrRefused = errors.New("the token is refused")
 
-// A sighting is a token's row as it was last read.
-type sighting struct {
+// cachedRow is a token's row as it was last read.
+type cachedRow struct {
 	row         *store.Token
 	read, tried time.Time
 }
@@ -78,7 +78,7 @@ func (r *Registry) remember(row *store.Token) *store.Token {
 	if last := r.seen[row.ID].row; last != nil && last.Revoked {
 		row = last
 	}
-	r.seen[row.ID] = sighting{row: row, read: time.Now(), tried: time.Now()}
+	r.seen[row.ID] = cachedRow{row: row, read: time.Now(), tried: time.Now()}
 	return row
 }
 

@@ -37,12 +37,12 @@ type Registry struct {
 	store *store.Store
 
 	mu   sync.Mutex
-	seen map[string]sighting
+	seen map[string]cachedRow
 }
 
 // NewRegistry returns the tokens of a store.
 func NewRegistry(st *store.Store) *Registry {
-	return &Registry{store: st, seen: map[string]sighting{}}
+	return &Registry{store: st, seen: map[string]cachedRow{}}
 }
 
 // Draft checks a request, and returns the token that it describes.

@@ -9,10 +9,10 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// Outline is what can be told of received bytes without validating them as an
+// Scanned is what can be told of received bytes without validating them as an
 // event. Leaves and positions rest on it alone, so that a change of validator
 // moves nothing.
-type Outline struct {
+type Scanned struct {
 	// ID and OperationID are the top-level members of those names, if they are
 	// strings or numbers.
 	ID, OperationID string
@@ -25,17 +25,17 @@ type span struct{ start, end int }
 
 var decoders = sync.Pool{New: func() any { return new(jsontext.Decoder) }}
 
-// Scan outlines data. The result refers to data.
-func Scan(data []byte) Outline {
+// Scan finds the ids and the payload in data. The result refers to data.
+func Scan(data []byte) Scanned {
 	decoder := decoders.Get().(*jsontext.Decoder)
 	defer decoders.Put(decoder)
 	decoder.Reset(bytes.NewBuffer(data), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 
-	opaque := Outline{bytes: data}
+	opaque := Scanned{bytes: data}
 	if token, err := decoder.ReadToken(); err != nil || token.Kind() != '{' {
 		return opaque
 	}
-	outline := opaque
+	scanned := opaque
 	var name []byte
 	for decoder.PeekKind() != '}' {
 		quoted, err := decoder.ReadValue()
@@ -47,23 +47,23 @@ func Scan(data []byte) Outline {
 		if err != nil {
 			return opaque
 		}
-		outline.note(name, value, int(decoder.InputOffset()))
+		scanned.note(name, value, int(decoder.InputOffset()))
 	}
 	if _, err := decoder.ReadToken(); err != nil || len(bytes.Trim(data[decoder.InputOffset():], " \t\r\n")) > 0 {
 		return opaque
 	}
-	return outline
+	return scanned
 }
 
-func (o *Outline) note(name []byte, value jsontext.Value, end int) {
+func (s *Scanned) note(name []byte, value jsontext.Value, end int) {
 	switch string(name) {
 	case "id":
-		o.ID = identifier(value)
+		s.ID = identifier(value)
 	case "operation_id":
-		o.OperationID = identifier(value)
+		s.OperationID = identifier(value)
 	case "content", "input":
 		if value.Kind() != 'n' {
-			o.payload = append(o.payload, span{end - len(value), end})
+			s.payload = append(s.payload, span{end - len(value), end})
 		}
 	}
 }
@@ -81,28 +81,28 @@ func identifier(value jsontext.Value) string {
 }
 
 // HasPayload reports whether there is a "content" or an "input".
-func (o Outline) HasPayload() bool { return len(o.payload) > 0 }
+func (s Scanned) HasPayload() bool { return len(s.payload) > 0 }
 
 // Envelope returns a copy of the bytes with null in place of each payload value.
-func (o Outline) Envelope() []byte { return o.appendEnvelope(nil) }
+func (s Scanned) Envelope() []byte { return s.appendEnvelope(nil) }
 
-func (o Outline) appendEnvelope(data []byte) []byte {
+func (s Scanned) appendEnvelope(data []byte) []byte {
 	from := 0
-	for _, value := range o.payload {
-		data = append(append(data, o.bytes[from:value.start]...), "null"...)
+	for _, value := range s.payload {
+		data = append(append(data, s.bytes[from:value.start]...), "null"...)
 		from = value.end
 	}
-	return append(data, o.bytes[from:]...)
+	return append(data, s.bytes[from:]...)
 }
 
 // Digests returns the salted digests of the envelope and the payload.
-func (o Outline) Digests(salts Salts) Digests {
+func (s Scanned) Digests(salts Salts) Digests {
 	scratch := make([]byte, 0, 2048)
-	digests := Digests{Envelope: sha256.Sum256(o.appendEnvelope(append(scratch, salts.Envelope[:]...)))}
-	if o.HasPayload() {
+	digests := Digests{Envelope: sha256.Sum256(s.appendEnvelope(append(scratch, salts.Envelope[:]...)))}
+	if s.HasPayload() {
 		data := append(scratch, salts.Payload[:]...)
-		for _, value := range o.payload {
-			data = appendText(binary.BigEndian.AppendUint32(data, uint32(value.start)), o.bytes[value.start:value.end])
+		for _, value := range s.payload {
+			data = appendText(binary.BigEndian.AppendUint32(data, uint32(value.start)), s.bytes[value.start:value.end])
 		}
 		digests.Payload = sha256.Sum256(data)
 	}
