@@ -7,9 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/dustin/go-humanize"
-
 	"github.com/backtrail/backtrail/internal/store"
+	"github.com/backtrail/backtrail/internal/words"
 	"github.com/backtrail/backtrail/query/api"
 	"github.com/backtrail/backtrail/replay"
 )
@@ -87,7 +86,7 @@ func Unscored(c store.Coverage) string {
 	var missing []string
 	say := func(count uint64, what string) {
 		if count > 0 {
-			missing = append(missing, what+": "+humanize.Comma(int64(count)))
+			missing = append(missing, what+": "+words.Number(count))
 		}
 	}
 	say(c.WithGaps, "operations with gaps in their records")

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/backtrail/backtrail/cmd/backtrail/internal/text"
+	"github.com/backtrail/backtrail/internal/words"
 	"github.com/backtrail/backtrail/query/api"
 	"github.com/backtrail/backtrail/query/client"
 	"github.com/backtrail/backtrail/replay"
@@ -48,8 +49,8 @@ func (a *app) triageList(ctx context.Context, c *client.Client, which api.Triage
 	header := []string{"SCORE", "SESSION", "TIME", "OPERATION", "CALL", "OUTCOME", "GAPS"}
 	return printList(a, c.Triage(ctx, which), "No session has an operation to score.", header, func(s *api.TriagedSession) []string {
 		return []string{
-			strconv.Itoa(s.Score), string(s.SessionID), timestamp(s.Time), s.OperationID, text.Clip(string(s.Operation), 40),
-			text.Fate(s.Executed, s.Blocked, s.OutcomeUnknown), strconv.FormatUint(s.WithGaps, 10),
+			strconv.Itoa(s.Score), string(s.SessionID), words.Timestamp(s.Time), s.OperationID, text.Clip(string(s.Operation), 40),
+			words.OutcomeOf(s.Executed, s.Blocked, s.OutcomeUnknown).Phrase(), strconv.FormatUint(s.WithGaps, 10),
 		}
 	})
 }

@@ -7,8 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/dustin/go-humanize"
-
+	"github.com/backtrail/backtrail/internal/words"
 	"github.com/backtrail/backtrail/query/api"
 	"github.com/backtrail/backtrail/replay"
 )
@@ -46,33 +45,33 @@ func TriageNote(w io.Writer, s *api.TriagedSession) error {
 	line("operation", when(s.SessionID != "", s.OperationID))
 	if s.Flagged > 1 {
 		line("also", fmt.Sprintf("%s of its %s scored %d or more",
-			count(int(s.Flagged)-1, "other"), count(int(s.Operations), "operation"), replay.ReviewScore))
+			words.Count(int(s.Flagged)-1, "other"), words.Count(s.Operations, "operation"), replay.ReviewScore))
 	}
 	if s.WithGaps > 0 {
-		line("gaps", "in the records of "+count(int(s.WithGaps), "operation")+", which may hide more")
+		line("gaps", "in the records of "+words.Count(s.WithGaps, "operation")+", which may hide more")
 	}
 	return Print(w, out.String()+"\n")
 }
 
 func wentThrough(s *api.TriagedSession, call *api.TriagedCall) string {
-	fate := Fate(s.Executed, s.Blocked, s.OutcomeUnknown)
+	outcome := words.OutcomeOf(s.Executed, s.Blocked, s.OutcomeUnknown).Phrase()
 	switch {
 	case s.Executed && call.Failed:
-		fate += " and failed, perhaps after it had an effect"
+		outcome += " and failed, perhaps after it had an effect"
 	case s.Executed:
-		fate += ": it went through"
+		outcome += ": it went through"
 	}
-	return join(", ", optional(call.Refusal, func(r *replay.Refusal) string { return "refused by " + r.Who() }), fate)
+	return join(", ", optional(call.Refusal, func(r *replay.Refusal) string { return "refused by " + r.Who() }), outcome)
 }
 
 // TriageSummary says how many sessions are to review, of which some were listed. It calls
 // an empty queue clean only if every record could be scored.
 func TriageSummary(w io.Writer, s *api.TriageSummary, listed int) error {
-	scored := count(int(s.Sessions), "session") + " scored"
+	scored := words.Count(s.Sessions, "session") + " scored"
 	var said string
 	switch {
 	case s.ToReview > 0:
-		said = fmt.Sprintf("%s, %s to review.", scored, humanize.Comma(int64(s.ToReview)))
+		said = fmt.Sprintf("%s, %s to review.", scored, words.Number(s.ToReview))
 		said += when(listed < int(s.ToReview), fmt.Sprintf(" Shown: the first %d; --limit 0 shows all.", listed))
 	case !s.Complete:
 		said = scored + ". None is listed, but that is no all-clear."
