@@ -95,10 +95,7 @@ func (in *Intake) Await(ctx context.Context, receipt Receipt) (stored uint64, er
 	if err != nil {
 		return 0, err
 	}
-	err = view.Query(ctx, store.Into(&stored), `SELECT count() FROM events WHERE seq IN messages AND quarantine = ''
-		AND position >= (SELECT max(size) FROM commits WHERE (epoch, seq) < (?, ?))`,
-		at.Epoch, receipt.seqs[0], store.Numbers("messages", receipt.seqs))
-	return stored, err
+	return view.CountStored(ctx, at.Epoch, receipt.seqs)
 }
 
 // await outlasts an outage of ClickHouse or NATS, until ctx ends.

@@ -41,7 +41,7 @@ func (w *writer) dropDuplicates(ctx context.Context, arrivals []*arrival) ([]*ar
 		return fresh, nil
 	}
 	stored := map[*arrival]bool{}
-	for earlier, err := range w.store.Namesakes(ctx, slices.Collect(maps.Keys(tenants)), slices.Collect(maps.Keys(suspects))) {
+	for earlier, err := range w.store.RowsByKey(ctx, slices.Collect(maps.Keys(tenants)), slices.Collect(maps.Keys(suspects))) {
 		if err != nil {
 			return nil, fmt.Errorf("look for duplicates: %w", err)
 		}

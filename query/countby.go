@@ -65,8 +65,7 @@ func (f *Filter) CountBy(ctx context.Context, view *store.View, name string, lim
 // eachValue visits the values that the chosen events have in a field, and "" for those without one.
 func (f *Filter) eachValue(ctx context.Context, view *store.View, by field, visit func(string, uint64) error) error {
 	if f.text == nil && len(f.fields) == 0 && store.CanCountBy(by.name) {
-		chosen := f.condition(view)
-		return view.CountEventsBy(ctx, by.name, visit, chosen.SQL, chosen.Args...)
+		return view.CountEventsBy(ctx, by.name, f.condition(view), visit)
 	}
 	f = f.inTenant(view)
 	for row, err := range f.candidates(ctx, view, 0, view.Size(), false) {

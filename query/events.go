@@ -3,9 +3,7 @@ package query
 import (
 	"bytes"
 	"context"
-	"fmt"
 	"iter"
-	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -93,22 +91,15 @@ func Within(column string, span api.Range) string { return store.Period(span).Co
 
 // Quarantined streams the rows that are not valid events, oldest first.
 func Quarantined(ctx context.Context, view *store.View, which api.QuarantineRequest) iter.Seq2[*store.Row, error] {
-	clauses := "WHERE quarantine != '' AND " + Within("received", which.Range) + " ORDER BY position"
-	if which.Limit > 0 {
-		clauses += fmt.Sprintf(" LIMIT %d", which.Limit)
-	}
-	return view.Entries(ctx, clauses)
+	return view.Quarantined(ctx, store.Period(which.Range), which.Limit)
 }
 
 // Count fills in the parts of a status that the ledger holds.
 func Count(ctx context.Context, view *store.View) (*api.Status, error) {
-	status := &api.Status{Tenant: view.Tenant(), Size: view.Size()}
-	var last time.Time
-	err := view.Query(ctx, store.Into(&status.Events, &status.Quarantined, &status.Erased, &last),
-		`SELECT countIf(quarantine = '' AND role IN ('control', 'runtime')), countIf(quarantine != ''), countIf(erased != 0),
-			maxIf(received, role != 'system') FROM events`)
+	t, err := view.Totals(ctx)
+	status := &api.Status{Tenant: view.Tenant(), Size: view.Size(), Events: t.Events, Quarantined: t.Quarantined, Erased: t.Erased}
 	if status.Events+status.Quarantined > 0 {
-		status.LastReceived = new(last.UTC())
+		status.LastReceived = new(t.LastReceived.UTC())
 	}
 	return status, err
 }

@@ -9,9 +9,6 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/backtrail/backtrail/internal/ledger/arguments"
-	"github.com/backtrail/backtrail/internal/store"
-	"github.com/backtrail/backtrail/internal/store/phrase"
-	"github.com/backtrail/backtrail/query/internal/where"
 	"github.com/backtrail/backtrail/schema"
 )
 
@@ -27,9 +24,6 @@ func CutCondition(condition string) (name, value string, ok bool) {
 	}
 	return strings.TrimSpace(name), value, ok
 }
-
-// indexed are the fields that the look-up table finds events by.
-var indexed = map[string]schema.KeyKind{"id": schema.ByID, "session_id": schema.BySession, "operation_id": schema.ByOperation}
 
 func newField(name, value string) field {
 	switch {
@@ -57,23 +51,6 @@ func operationsNamed(record *schema.Record) (ids []string) {
 func (c field) isPayload() bool {
 	first, _, _ := strings.Cut(c.name, ".")
 	return first == "content" || first == "input" || c.name == "source_id" && arguments.Quoted(c.value)
-}
-
-func (c field) condition(view *store.View) where.Clause {
-	if kind, ok := indexed[c.name]; ok {
-		return where.Is("position IN (SELECT position FROM lookup WHERE key = ?)", view.HashKey(schema.Key{Kind: kind, Value: c.value}))
-	}
-	if slices.Contains([]string{"principal", "producer", "role"}, c.name) {
-		return where.Is(c.name+" = ?", c.value)
-	}
-	text := c.value
-	if c.name == "source_id" {
-		text, _, _ = strings.Cut(text, "(") // the rest may be a mask
-	}
-	if value, err := phrase.New(text); err == nil {
-		return where.Is("match(raw, ?)", value.Pattern())
-	}
-	return where.Is("true")
 }
 
 // holds takes identity from the channel, whatever the event itself says.

@@ -11,7 +11,6 @@ import (
 	"github.com/backtrail/backtrail/internal/store"
 	"github.com/backtrail/backtrail/internal/store/phrase"
 	"github.com/backtrail/backtrail/query/api"
-	"github.com/backtrail/backtrail/query/internal/where"
 	"github.com/backtrail/backtrail/schema"
 )
 
@@ -91,39 +90,33 @@ func (f *Filter) inTenant(view *store.View) *Filter {
 	return &bound
 }
 
-// condition returns SQL that holds for every row which the filter chooses.
-func (f *Filter) condition(view *store.View) where.Clause {
-	c := where.Is(Within("time", f.asked.Range)).And(f.types())
+// condition holds for every row that the filter chooses.
+func (f *Filter) condition(view *store.View) store.Condition {
+	all := []store.Condition{store.During(store.Period(f.asked.Range)), f.types()}
 	if f.text != nil {
-		// The pattern knows only valid JSON. It may spell a secret, so it is kept out of the query's
-		// text, which an external ClickHouse logs.
-		c = c.And(where.Is("quarantine != '' OR match(raw, assumeNotNull((SELECT * FROM phrase)))", store.Strings("phrase", []string{f.text.Pattern()})))
+		all = append(all, store.AnyOf(store.IsQuarantined(), store.MayContainSecret(f.text)))
 	}
 	for _, field := range f.fields {
-		c = c.And(field.condition(view))
+		all = append(all, view.MayHaveField(field.name, field.value))
 	}
-	return c
+	return store.AllOf(all...)
 }
 
-func (f *Filter) types() where.Clause {
+func (f *Filter) types() store.Condition {
 	if len(f.events) == 0 && (f.text != nil || slices.ContainsFunc(f.fields, field.findsQuarantined)) {
-		return where.Is(store.Reported + " OR quarantine != ''")
+		return store.AnyOf(store.IsReported(), store.IsQuarantined())
 	} else if len(f.events) == 0 {
-		return where.Is(store.Reported)
+		return store.IsReported()
 	}
-	c := where.Is("false")
+	var types []store.Condition
 	for _, name := range f.events {
 		if strings.EqualFold(name, api.Quarantined) {
-			c = c.Or(where.Is("quarantine != ''"))
+			types = append(types, store.IsQuarantined())
 		} else {
-			c = c.Or(ofType(name))
+			types = append(types, store.OfType(name))
 		}
 	}
-	return c
-}
-
-func ofType(name string) where.Clause {
-	return where.Is("event != ''").And(where.Like("lowerUTF8(event)", strings.ToLower(name)))
+	return store.AnyOf(types...)
 }
 
 // match returns the event as the caller may see it, or nil if the filter does not choose it.

@@ -96,12 +96,9 @@ func Unheard(ctx context.Context, view *store.View, which api.FindingsRequest) (
 		if asked.value == "" {
 			continue
 		}
-		var found uint64
-		c := asked.condition(view)
-		if err := view.Query(ctx, store.Into(&found), "SELECT count() FROM (SELECT 1 FROM events WHERE "+c.SQL+" LIMIT 1)", c.Args...); err != nil {
+		if found, err := view.HasEvent(ctx, view.MayHaveField(asked.name, asked.value)); err != nil {
 			return "", err
-		}
-		if found == 0 {
+		} else if !found {
 			return fmt.Sprintf("the %s %q", asked.what, asked.value), nil
 		}
 	}

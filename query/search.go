@@ -9,9 +9,7 @@ import (
 
 	"github.com/backtrail/backtrail/internal/store"
 	"github.com/backtrail/backtrail/query/api"
-	"github.com/backtrail/backtrail/query/internal/where"
 	"github.com/backtrail/backtrail/replay"
-	"github.com/backtrail/backtrail/schema"
 )
 
 const (
@@ -80,9 +78,7 @@ func (f *Filter) Count(ctx context.Context, view *store.View) (*api.SearchCount,
 
 func (f *Filter) count(ctx context.Context, view *store.View) (n uint64, _ error) {
 	if f.text == nil && len(f.fields) == 0 {
-		c := f.condition(view)
-		err := view.Query(ctx, store.Into(&n), "SELECT count() FROM events WHERE "+c.SQL, c.Args...)
-		return n, err
+		return view.CountEvents(ctx, f.condition(view))
 	}
 	for _, err := range f.From(ctx, view, 0) {
 		if err != nil {
@@ -95,10 +91,12 @@ func (f *Filter) count(ctx context.Context, view *store.View) (n uint64, _ error
 
 // unsearched counts a wholly erased event in any range, since its erasure may not have kept its time.
 func (f *Filter) unsearched(ctx context.Context, view *store.View) (api.Unsearched, error) {
-	u := api.Unsearched{PayloadsWithheld: !f.payloads}
-	err := view.Query(ctx, store.Into(&u.Erased), "SELECT count() FROM events PREWHERE erased != 0 WHERE erased = ? OR ? AND "+Within("time", f.asked.Range),
-		uint8(schema.WhollyErased), f.SearchesPayloads())
-	return u, err
+	payloads := store.AnyOf()
+	if f.SearchesPayloads() {
+		payloads = store.During(store.Period(f.asked.Range))
+	}
+	erased, err := view.CountErased(ctx, payloads)
+	return api.Unsearched{Erased: erased, PayloadsWithheld: !f.payloads}, err
 }
 
 func (f *Filter) matches(ctx context.Context, view *store.View, from, to uint64, newestFirst bool) iter.Seq2[*api.Match, error] {
@@ -124,15 +122,14 @@ func (f *Filter) candidates(ctx context.Context, view *store.View, from, to uint
 		chosen := f.condition(view)
 		for width := uint64(firstWindow); from < to; width = min(4*width, widestWindow) {
 			width = min(width, to-from)
-			first, order := from, " ORDER BY position"
+			first, order := from, store.OldestFirst
 			if newestFirst {
 				to -= width
-				first, order = to, order+" DESC"
+				first, order = to, store.NewestFirst
 			} else {
 				from += width
 			}
-			c := where.Is("position >= ? AND position < ?", first, first+width).And(chosen)
-			for row, err := range view.Entries(ctx, "WHERE "+c.SQL+order, c.Args...) {
+			for row, err := range view.Events(ctx, store.AllOf(store.InRange(first, first+width), chosen), order) {
 				if !yield(row, err) || err != nil {
 					return
 				}

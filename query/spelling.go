@@ -50,13 +50,11 @@ func (f *Filter) unknownTypes(ctx context.Context, view *store.View) (slips []st
 		if strings.Contains(name, ",") || slices.ContainsFunc(known, func(t string) bool { return t == prefix || wild && strings.HasPrefix(t, prefix) }) {
 			continue
 		}
-		var recorded uint64
-		c := ofType(name)
-		err := view.Query(ctx, store.Into(&recorded), "SELECT count() FROM (SELECT 1 FROM events WHERE "+c.SQL+" LIMIT 1)", c.Args...)
+		recorded, err := view.HasEvent(ctx, store.OfType(name))
 		if err != nil {
 			return nil, err
 		}
-		if recorded == 0 {
+		if !recorded {
 			slips = append(slips, fmt.Sprintf("No event has the type %.64q: %s", name, suggestion(prefix, known)))
 		}
 	}

@@ -22,5 +22,5 @@ func (r *Replayers) Impact(ctx context.Context, view *store.View, which api.Impa
 
 // Boundaries returns the observed graph of components. The stored verdicts must cover the view.
 func (r *Replayers) Boundaries(ctx context.Context, view *store.View, which api.BoundariesRequest) (*api.Boundaries, error) {
-	return boundaries.Map(ctx, view, r.Options(view), which, Within("time", which.Range))
+	return boundaries.Map(ctx, view, r.Options(view), which)
 }

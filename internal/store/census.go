@@ -150,7 +150,6 @@ func (s *Store) Uncommitted(tenant string, size uint64) (*View, error) {
 }
 
 // CountKeys counts the view's look-up rows from a position on.
-func (v *View) CountKeys(ctx context.Context, from uint64) (keys uint64, err error) {
-	err = v.Query(ctx, Into(&keys), "SELECT count() FROM lookup WHERE position >= ?", from)
-	return keys, err
+func (v *View) CountKeys(ctx context.Context, from uint64) (uint64, error) {
+	return one[uint64](ctx, v, "SELECT count() FROM lookup WHERE position >= ?", from)
 }

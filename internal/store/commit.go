@@ -141,13 +141,7 @@ func (s *Store) Sizes(ctx context.Context) (map[string]uint64, error) {
 // perTenant runs a query whose rows are a tenant and a number.
 func (s *Store) perTenant(ctx context.Context, query string, args ...any) (map[string]uint64, error) {
 	numbers := map[string]uint64{}
-	err := s.each(ctx, func(row Scanner) error {
-		var tenant string
-		var number uint64
-		err := row.Scan(&tenant, &number)
-		numbers[tenant] = number
-		return err
-	}, query, args...)
+	err := s.each(ctx, pairs(func(tenant string, number uint64) { numbers[tenant] = number }), query, args...)
 	return numbers, err
 }
 

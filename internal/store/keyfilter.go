@@ -40,8 +40,8 @@ func (f *KeyFilter) place(key uint64) (word *uint64, bits uint64) {
 	return &f.words[key%uint64(len(f.words))], bits
 }
 
-// AddRows returns a reader of rows whose one column is a key.
-func (f *KeyFilter) AddRows() func(Scanner) error {
+// addRows returns a reader of rows whose one column is a key.
+func (f *KeyFilter) addRows() func(Scanner) error {
 	var key uint64
 	into := []any{&key}
 	return func(row Scanner) error {

@@ -31,9 +31,9 @@ func (v *View) SecretsKey() []byte { return v.store.secret.SecretsKey(v.tenant) 
 // Positions returns, in order, the positions that each hashed key finds.
 func (v *View) Positions(ctx context.Context, hashed []uint64) (map[uint64][]uint64, error) {
 	found := make(map[uint64][]uint64, len(hashed))
-	if v.known != nil {
+	if v.index != nil {
 		hashed = slices.DeleteFunc(slices.Clone(hashed), func(key uint64) bool {
-			positions, ok := v.known(key)
+			positions, ok := v.index(key)
 			if ok && len(positions) > 0 {
 				found[key] = positions
 			}
@@ -43,13 +43,10 @@ func (v *View) Positions(ctx context.Context, hashed []uint64) (map[uint64][]uin
 	if len(hashed) == 0 {
 		return found, nil
 	}
-	var key, position uint64
 	query, set := among("SELECT key, position FROM lookup WHERE key IN", hashed)
-	err := v.store.each(v.scope(ctx, false), func(row Scanner) error {
-		err := row.Scan(&key, &position)
+	err := v.store.each(v.scope(ctx, false), pairs(func(key, position uint64) {
 		found[key] = append(found[key], position)
-		return err
-	}, query, set)
+	}), query, set)
 	for key, positions := range found {
 		slices.Sort(positions)
 		found[key] = slices.Compact(positions)
@@ -68,7 +65,7 @@ func (v *View) at(ctx context.Context, positions []uint64, kept []*Row) (map[uin
 	rows := make(map[uint64]*Row, len(positions))
 	var wanted []uint64
 	for _, position := range positions {
-		if row := v.seen[position]; row != nil {
+		if row := v.cache[position]; row != nil {
 			rows[position] = row
 		} else {
 			wanted = append(wanted, position)
@@ -102,8 +99,8 @@ func (v *View) at(ctx context.Context, positions []uint64, kept []*Row) (map[uin
 		if rows[position] == nil {
 			return nil, &MissingRowError{position}
 		}
-		if v.seen != nil {
-			v.seen[position] = rows[position]
+		if v.cache != nil {
+			v.cache[position] = rows[position]
 		}
 	}
 	return rows, nil
@@ -118,10 +115,7 @@ func (v *View) Lookup(ctx context.Context, keys []schema.Key) ([][]*schema.Recor
 // LookupWith is [View.Lookup], which reads only the records that known lacks, and adds them to it.
 func (v *View) LookupWith(ctx context.Context, keys []schema.Key, known Records) ([][]*schema.Record, error) {
 	hashed := pluck(keys, v.HashKey)
-	found, err := v.Positions(ctx, hashed)
-	if err == nil {
-		err = v.Read(ctx, found, known)
-	}
+	found, err := v.Find(ctx, hashed, known)
 	if err != nil {
 		return nil, err
 	}
@@ -130,6 +124,15 @@ func (v *View) LookupWith(ctx context.Context, keys []schema.Key, known Records)
 		results[i] = known.Having(key, found[hashed[i]])
 	}
 	return results, nil
+}
+
+// Find is [View.Positions], and also adds to known the records at those positions that it lacks.
+func (v *View) Find(ctx context.Context, hashed []uint64, known Records) (map[uint64][]uint64, error) {
+	found, err := v.Positions(ctx, hashed)
+	if err != nil {
+		return nil, err
+	}
+	return found, v.Read(ctx, found, known)
 }
 
 // Records holds parsed records by position.
@@ -178,12 +181,12 @@ func (v *View) OperationsOf(ctx context.Context, records []*schema.Record) ([]ui
 		}
 	}
 	if len(tombstones) > 0 {
-		err := v.Query(ctx, collect(&keys), `SELECT key FROM lookup WHERE key >= ? AND key < ?
-			AND position IN (SELECT position FROM events WHERE position IN tombstones AND quarantine = '')`,
-			FirstKey(schema.ByOperation), FirstKey(schema.ByOperation+1), Numbers("tombstones", tombstones))
+		valid := AllOf(AtPositions(tombstones), where("quarantine = ''"))
+		erased, err := v.OperationKeys(ctx, where("position IN (SELECT position FROM events WHERE "+valid.sql+")", valid.args...))
 		if err != nil {
 			return nil, fmt.Errorf("find the operations of erased events: %w", err)
 		}
+		keys = append(keys, erased...)
 	}
 	slices.Sort(keys)
 	return slices.Compact(keys), nil
@@ -194,16 +197,16 @@ func (v *View) OperationsOf(ctx context.Context, records []*schema.Record) ([]ui
 func (v *View) Between(ctx context.Context, from, to uint64) ([]*schema.Record, error) {
 	var records []*schema.Record
 	next := from
-	for row, err := range v.Entries(ctx, "WHERE position >= ? AND position < ? ORDER BY position", from, to) {
+	for row, err := range v.Events(ctx, InRange(from, to), OldestFirst) {
 		if err != nil {
 			return nil, err
 		}
 		if row.Position != next {
 			break
 		}
-		if v.seen != nil {
-			row = cmp.Or(v.seen[next], row)
-			v.seen[next] = row
+		if v.cache != nil {
+			row = cmp.Or(v.cache[next], row)
+			v.cache[next] = row
 		}
 		records, next = append(records, row.Record()), next+1
 	}

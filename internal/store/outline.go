@@ -89,12 +89,12 @@ func (v *View) Outlines(ctx context.Context, positions []uint64) ([]*schema.Reco
 	}
 	var (
 		position uint64
-		erased   uint8
 		outline  string
 		nanos    int64
 	)
-	into, records := []any{&position, &erased, &outline, &nanos}, make(map[uint64]*schema.Record, len(positions)/2)
-	query, set := among("SELECT position, erased, outline, toUnixTimestamp64Nano(time) FROM events WHERE (outline != '' OR erased = 2) AND position IN", positions)
+	into, records := []any{&position, &outline, &nanos}, make(map[uint64]*schema.Record, len(positions)/2)
+	query, set := among(`SELECT position, outline, toUnixTimestamp64Nano(time) FROM events
+		WHERE (outline != '' OR erased = ?) AND position IN`, positions)
 	err := v.store.each(v.scope(ctx, false), func(row Scanner) error {
 		if err := row.Scan(into...); err != nil {
 			return err
@@ -110,7 +110,7 @@ func (v *View) Outlines(ctx context.Context, positions []uint64) ([]*schema.Reco
 			records[position] = &schema.Record{Position: position, Role: schema.Runtime, Received: at, ID: node.ID, Event: node}
 		}
 		return nil
-	}, query, set)
+	}, query, uint8(schema.WhollyErased), set)
 	nodes := make([]*schema.Record, 0, len(records))
 	for _, record := range records {
 		if record != nil {

@@ -19,7 +19,7 @@ func (v *View) Under(ctx context.Context, checkpoint ledger.Checkpoint, position
 	for position, row := range rows {
 		leaves[position] = v.Leaf(row)
 	}
-	if v.seen != nil && v.checkWithKeptHashes(ctx, leaves, checkpoint) == nil {
+	if v.cache != nil && v.checkWithKeptHashes(ctx, leaves, checkpoint) == nil {
 		return rows, nil
 	}
 	return rows, ledger.CheckLeaves(v.Hashes(ctx), leaves, checkpoint)

@@ -29,15 +29,6 @@ func (s *Store) TenantsWith(ctx context.Context, key schema.Key) ([]string, erro
 	return found, err
 }
 
-func collect[T any](into *[]T) func(Scanner) error {
-	return func(row Scanner) error {
-		var value T
-		err := row.Scan(&value)
-		*into = append(*into, value)
-		return err
-	}
-}
-
 // Outranked returns the partitions in which a row lies under a more erased one.
 func (v *View) Outranked(ctx context.Context) (partitions []uint64, err error) {
 	err = v.store.each(v.scope(ctx, false), collect(&partitions), `SELECT DISTINCT intDiv(position, ?) FROM (

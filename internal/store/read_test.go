@@ -76,7 +76,7 @@ func TestKeptHashesProveNoChangedRow(t *testing.T) {
 	p.Put(t, "a", schema.Runtime, strings.Repeat(`{"event":"note","content":"true"}`+"\n", 100))
 	view, head := p.View(t, "a"), must(p.Store.Head(t.Context(), "a"))
 	prove := func() error {
-		_, err := view.Remembering().Under(t.Context(), head.Tree.Checkpoint(ledger.Origin{}), []uint64{5, 70})
+		_, err := view.WithCache().Under(t.Context(), head.Tree.Checkpoint(ledger.Origin{}), []uint64{5, 70})
 		return err
 	}
 	if err := errors.Join(prove(), prove()); err != nil {
@@ -122,7 +122,7 @@ func TestOutlines(t *testing.T) {
 func TestAProofCoversTheRowsThatWereReadAhead(t *testing.T) {
 	p := pipeline.Start(t)
 	p.Put(t, "a", schema.Runtime, `{"event":"note","content":"true"}`)
-	view, head := p.View(t, "a").Remembering(), must(p.Store.Head(t.Context(), "a"))
+	view, head := p.View(t, "a").WithCache(), must(p.Store.Head(t.Context(), "a"))
 	exec(t, p, "ALTER TABLE events UPDATE raw = replace(raw, 'true', 'false') WHERE 1 SETTINGS mutations_sync = 1")
 	must(view.Between(t.Context(), 0, 1))
 	exec(t, p, "ALTER TABLE events UPDATE raw = replace(raw, 'false', 'true') WHERE 1 SETTINGS mutations_sync = 1")

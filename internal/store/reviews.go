@@ -56,11 +56,6 @@ func (v *View) LastReceived(ctx context.Context) (time.Time, error) {
 // OperationsWithFindings streams the verdicts that have a finding with one of some codes. Each
 // has only its operation's id, time, session, principal, operation and resource, and all its codes.
 func (v *View) OperationsWithFindings(ctx context.Context, codes []string) iter.Seq2[*Verdict, error] {
-	return sequence(func(row Scanner) (*Verdict, error) {
-		verdict := new(Verdict)
-		return verdict, row.ScanStruct(verdict)
-	}, func(read func(Scanner) error) error {
-		return v.Query(ctx, read, `SELECT operation_id, time, session_id, principal, operation, resource, codes
-			FROM verdicts WHERE hasAny(codes, ?)`, codes)
-	})
+	return stream(ctx, v, scanStruct[Verdict], `SELECT operation_id, time, session_id, principal, operation, resource, codes
+		FROM verdicts WHERE hasAny(codes, ?)`, codes)
 }

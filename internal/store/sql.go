@@ -58,12 +58,17 @@ func listed(name string, values []uint64) (string, any) {
 // attachSets moves the sets from args to the context.
 func attachSets(ctx context.Context, args []any) (context.Context, []any, error) {
 	var rest []any
+	named := map[string]bool{}
 	for _, arg := range args {
 		set, ok := arg.(Set)
 		if !ok {
 			rest = append(rest, arg)
 			continue
 		}
+		if named[set.name] { // ClickHouse would join the two
+			return nil, nil, fmt.Errorf("a query has two sets named %s", set.name)
+		}
+		named[set.name] = true
 		table, err := ext.NewTable(set.name, ext.Column("value", set.kind))
 		if err == nil {
 			_, err = table.Block().Columns[0].Append(set.values)
@@ -127,6 +132,43 @@ func queryError(err error, hasArguments bool) error {
 // Into returns a reader that scans a row into the given variables.
 func Into(variables ...any) func(Scanner) error {
 	return func(row Scanner) error { return row.Scan(variables...) }
+}
+
+// collect returns a reader that appends the one column of each row to a list.
+func collect[T any](into *[]T) func(Scanner) error {
+	return func(row Scanner) error {
+		var value T
+		err := row.Scan(&value)
+		*into = append(*into, value)
+		return err
+	}
+}
+
+// pairs returns a reader that visits the two columns of each row.
+func pairs[A, B any](visit func(A, B)) func(Scanner) error {
+	var a A
+	var b B
+	columns := []any{&a, &b}
+	return func(row Scanner) error {
+		err := row.Scan(columns...)
+		if err == nil {
+			visit(a, b)
+		}
+		return err
+	}
+}
+
+func scanStruct[T any](row Scanner) (*T, error) {
+	item := new(T)
+	return item, row.ScanStruct(item)
+}
+
+// limitTo returns a LIMIT clause, or nothing for 0.
+func limitTo(rows int) string {
+	if rows <= 0 {
+		return ""
+	}
+	return fmt.Sprintf(" LIMIT %d", rows)
 }
 
 var errStop = errors.New("the caller wants no more rows")

@@ -74,12 +74,18 @@ type Verdict struct {
 
 // Verdicts streams rows of the verdicts table. clauses is the SQL after FROM verdicts.
 func (v *View) Verdicts(ctx context.Context, clauses string, args ...any) iter.Seq2[*Verdict, error] {
-	return sequence(func(row Scanner) (*Verdict, error) {
-		verdict := new(Verdict)
-		return verdict, row.ScanStruct(verdict)
-	}, func(read func(Scanner) error) error {
-		return v.Query(ctx, read, "SELECT * FROM verdicts "+clauses, args...)
-	})
+	return stream(ctx, v, scanStruct[Verdict], "SELECT * FROM verdicts "+clauses, args...)
+}
+
+// VerdictsAt streams, in order, the verdicts whose position meets a condition.
+func (v *View) VerdictsAt(ctx context.Context, c Condition) iter.Seq2[*Verdict, error] {
+	return v.Verdicts(ctx, "WHERE "+c.sql+" ORDER BY position", c.args...)
+}
+
+// VerdictsOn streams, in order, the verdicts on some operations. Keys can share a hash, so others may be among them.
+func (v *View) VerdictsOn(ctx context.Context, operations []string) iter.Seq2[*Verdict, error] {
+	c := v.inOperations(operations)
+	return v.Verdicts(ctx, "PREWHERE "+c.sql+" ORDER BY position", c.args...)
 }
 
 func (s *Store) insertVerdicts(ctx context.Context, verdicts []*Verdict) error {

@@ -24,10 +24,10 @@ type View struct {
 	store  *Store
 	tenant string
 	size   uint64
-	// seen, if set, holds the rows that At and Between have read.
-	seen map[uint64]*Row
-	// known, if set, answers for the look-up table where it can.
-	known func(key uint64) (positions []uint64, ok bool)
+	// cache, if set, holds the rows that At and Between have read.
+	cache map[uint64]*Row
+	// index, if set, answers for the look-up table where it can.
+	index func(key uint64) (positions []uint64, ok bool)
 }
 
 type scopedTable struct {
@@ -72,26 +72,25 @@ func (v *View) AsOf(size uint64) (*View, error) {
 	return &View{store: v.store, tenant: v.tenant, size: size}, nil
 }
 
-// Remembering returns the view with a memory, so that it reads each row
-// once, and a proof covers the very bytes that an answer was made from. It is
-// for one answer, and not safe for concurrent use.
-func (v *View) Remembering() *View {
-	return &View{store: v.store, tenant: v.tenant, size: v.size, seen: map[uint64]*Row{}}
+// WithCache returns a view that reads each row once, so that a proof covers the very
+// bytes that an answer was made from. It is for one answer, and not safe for concurrent use.
+func (v *View) WithCache() *View {
+	return &View{store: v.store, tenant: v.tenant, size: v.size, cache: map[uint64]*Row{}}
 }
 
-// Knowing returns the view with a way to find, in order, the positions of some hashed keys without ClickHouse.
-func (v *View) Knowing(known func(key uint64) (positions []uint64, ok bool)) *View {
-	return &View{store: v.store, tenant: v.tenant, size: v.size, known: known}
+// WithIndex returns a view that asks index for a hashed key's positions, in order, before it asks ClickHouse.
+func (v *View) WithIndex(index func(key uint64) (positions []uint64, ok bool)) *View {
+	return &View{store: v.store, tenant: v.tenant, size: v.size, index: index}
 }
 
-// Reaching returns the view if it has some size, or else the ledger as it is now, with the same memory.
-func (v *View) Reaching(ctx context.Context, size uint64) (*View, error) {
+// AtLeast returns the view if it has some size, or else the ledger as it is now, with the same cache.
+func (v *View) AtLeast(ctx context.Context, size uint64) (*View, error) {
 	if v.size >= size {
 		return v, nil
 	}
 	now, err := v.store.View(ctx, v.tenant)
 	if err == nil {
-		now.seen = v.seen
+		now.cache = v.cache
 	}
 	return now, err
 }
@@ -120,17 +119,30 @@ func (v *View) Query(ctx context.Context, read func(Scanner) error, query string
 	return v.store.each(v.scope(ctx, true), read, query, args...)
 }
 
+// one returns the single value that a query selects, or the zero value if it has no row.
+func one[T any](ctx context.Context, v *View, query string, args ...any) (value T, err error) {
+	err = v.Query(ctx, Into(&value), query, args...)
+	return value, err
+}
+
+// list returns the single column that a query selects.
+func list[T any](ctx context.Context, v *View, query string, args ...any) (values []T, err error) {
+	err = v.Query(ctx, collect(&values), query, args...)
+	return values, err
+}
+
+// stream returns a query's rows as an iterator.
+func stream[T any](ctx context.Context, v *View, scan func(Scanner) (T, error), query string, args ...any) iter.Seq2[T, error] {
+	return sequence(scan, func(read func(Scanner) error) error { return v.Query(ctx, read, query, args...) })
+}
+
 // Rows streams rows of the events table with their derived columns. clauses is
 // the SQL after FROM events, such as "WHERE event = ? ORDER BY position".
 func (v *View) Rows(ctx context.Context, clauses string, args ...any) iter.Seq2[*Row, error] {
-	return sequence(scanRow, func(read func(Scanner) error) error {
-		return v.Query(ctx, read, "SELECT "+allColumns+" FROM events "+clauses, args...)
-	})
+	return stream(ctx, v, scanRow, "SELECT "+allColumns+" FROM events "+clauses, args...)
 }
 
 // Entries is [View.Rows] without the derived columns, and faster.
 func (v *View) Entries(ctx context.Context, clauses string, args ...any) iter.Seq2[*Row, error] {
-	return sequence(scanEntry, func(read func(Scanner) error) error {
-		return v.Query(ctx, read, "SELECT "+entryColumns+" FROM events "+clauses, args...)
-	})
+	return stream(ctx, v, scanEntry, "SELECT "+entryColumns+" FROM events "+clauses, args...)
 }

@@ -43,19 +43,19 @@ func (s *Store) CheckWriter(ctx context.Context, writer Writer) error {
 	return s.ReadBack(ctx, writer, &Batch{})
 }
 
-// Namesake is a row, without its derived columns, and the key that found it.
-type Namesake struct {
+// KeyedRow is a row, without its derived columns, and the key that found it.
+type KeyedRow struct {
 	*Row
 	Key uint64
 }
 
-// Namesakes returns the rows that the hashed keys find in the tenants, whether
+// RowsByKey returns the rows that the hashed keys find in the tenants, whether
 // committed or not. A row may come more than once.
-func (s *Store) Namesakes(ctx context.Context, tenants []string, keys []uint64) iter.Seq2[Namesake, error] {
+func (s *Store) RowsByKey(ctx context.Context, tenants []string, keys []uint64) iter.Seq2[KeyedRow, error] {
 	const found = "FROM lookup WHERE tenant IN wanted_tenants AND key IN wanted_keys"
-	return sequence(func(from Scanner) (namesake Namesake, err error) {
-		namesake.Row, err = scanInto(from, new(Row), &namesake.Key)
-		return namesake, err
+	return sequence(func(from Scanner) (keyed KeyedRow, err error) {
+		keyed.Row, err = scanInto(from, new(Row), &keyed.Key)
+		return keyed, err
 	}, func(read func(Scanner) error) error {
 		sets := []any{Strings("wanted_tenants", tenants), Numbers("wanted_keys", keys)}
 		var hits uint64
@@ -70,5 +70,5 @@ func (s *Store) Namesakes(ctx context.Context, tenants []string, keys []uint64) 
 
 // AddIDKeys adds the hashed id of every row, in all tenants, to a filter.
 func (s *Store) AddIDKeys(ctx context.Context, to *KeyFilter) error {
-	return s.each(ctx, to.AddRows(), "SELECT key FROM lookup WHERE key < ?", FirstKey(schema.ByID+1))
+	return s.each(ctx, to.addRows(), "SELECT key FROM lookup WHERE key < ?", FirstKey(schema.ByID+1))
 }

@@ -75,7 +75,7 @@ func (a *Assessor) checkFrom(ctx context.Context, view *store.View, from uint64)
 	}
 	problems := map[uint64]string{}
 	var latest uint64
-	for stored, err := range view.Verdicts(ctx, "WHERE position >= ? AND position < ?", from, to) {
+	for stored, err := range view.VerdictsAt(ctx, store.InRange(from, to)) {
 		if err != nil {
 			return 0, nil, err
 		}
@@ -116,15 +116,12 @@ func (s *step) verdictsFrom(ctx context.Context, records []*schema.Record) (map[
 	// An operation may start with a tombstone, whose keys only the look-up table knows.
 	from, last := records[0].Position, records[len(records)-1].Position
 	if slices.ContainsFunc(records, func(record *schema.Record) bool { return record.Erased == schema.WhollyErased }) {
-		var key uint64
-		err := s.view.Query(ctx, func(row store.Scanner) error {
-			err := row.Scan(&key)
-			touched.add(key, grown)
-			return err
-		}, "SELECT DISTINCT key FROM lookup WHERE key >= ? AND key < ? AND position BETWEEN ? AND ?",
-			store.FirstKey(schema.ByOperation), store.FirstKey(schema.ByOperation+1), from, last)
+		keys, err := s.view.OperationKeys(ctx, store.InRange(from, last+1))
 		if err != nil {
 			return nil, nil, err
+		}
+		for _, key := range keys {
+			touched.add(key, grown)
 		}
 	}
 	verdicts := map[uint64]*store.Verdict{}

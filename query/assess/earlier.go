@@ -63,7 +63,7 @@ func (a *Assessor) shortcut(ctx context.Context, view *store.View, records []*sc
 			}
 		}
 	}
-	return &shortcut{earlier: earlier, recent: recent, view: view.Knowing(func(key uint64) ([]uint64, bool) {
+	return &shortcut{earlier: earlier, recent: recent, view: view.WithIndex(func(key uint64) ([]uint64, bool) {
 		return slices.Compact(slices.Clone(recent[key])), !earlier.stored.MayHave(key) && !forwardOnly(store.KindOf(key))
 	})}, nil
 }
@@ -88,25 +88,12 @@ func (a *Assessor) keep(s *shortcut) {
 }
 
 func loadKeys(ctx context.Context, view *store.View, before uint64) (*earlierKeys, error) {
-	stored, err := loadFilter(ctx, view, "lookup WHERE position < ? AND bitShiftRight(key, 56) NOT IN (?, ?)",
-		before, uint8(schema.ByParent), uint8(schema.ByContentHash))
+	stored, err := view.StoredKeys(ctx, before)
 	if err != nil {
 		return nil, err
 	}
-	read, err := loadFilter(ctx, view, "readers")
+	read, err := view.ReadKeys(ctx)
 	return &earlierKeys{stored: stored, read: read}, err
-}
-
-// loadFilter returns one with the keys of some rows, and room for more.
-func loadFilter(ctx context.Context, view *store.View, from string, args ...any) (*store.KeyFilter, error) {
-	const leastRoom = 4 << 20
-	from = " FROM " + from + " SETTINGS final = 0"
-	var count uint64
-	if err := view.Query(ctx, store.Into(&count), "SELECT uniq(key)"+from, args...); err != nil {
-		return nil, err
-	}
-	filter := store.NewKeyFilter(count + max(count/2, leastRoom))
-	return filter, view.Query(ctx, filter.AddRows(), "SELECT key"+from, args...)
 }
 
 // forgetIdleKeys frees the filters of tenants that have gone quiet.

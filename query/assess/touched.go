@@ -124,9 +124,7 @@ func (s *step) addReaders(ctx context.Context, touched units, changed changes) e
 		return nil
 	}
 	groups := changes{}
-	var reading store.Reading
-	err := s.view.Query(ctx, func(row store.Scanner) error {
-		err := row.Scan(&reading.Key, &reading.Reader, &reading.Horizon)
+	err := s.view.EachReading(ctx, slices.Collect(maps.Keys(changed)), func(reading store.Reading) {
 		switch {
 		case reading.Horizon.Before(changed[reading.Key]):
 		case store.KindOf(reading.Reader) == groupKind:
@@ -136,8 +134,7 @@ func (s *step) addReaders(ctx context.Context, touched units, changed changes) e
 		default:
 			touched.add(reading.Reader, grown)
 		}
-		return err
-	}, "SELECT key, reader, horizon FROM readers WHERE key IN changed SETTINGS final = 0", store.Numbers("changed", slices.Collect(maps.Keys(changed))))
+	})
 	if err != nil {
 		return err
 	}
@@ -153,34 +150,26 @@ func (s *step) addErased(ctx context.Context, record *schema.Record, touched uni
 		return nil //nolint:nilerr // the record is of another type
 	}
 	positions := slices.AppendSeq(slices.Collect(erasure.Payloads.All()), erasure.Whole.All())
-	erased := store.Numbers("erased_positions", positions)
-
-	var position uint64
-	var degree schema.Erasure
-	var hasPayload bool
-	err = s.view.Query(ctx, func(row store.Scanner) error {
-		if err := row.Scan(&position, (*uint8)(&degree), &hasPayload); err != nil {
+	for row, err := range s.view.ErasureStates(ctx, positions) {
+		if err != nil {
 			return err
 		}
-		if want := erasure.Degree(position); degree < want && (hasPayload || want == schema.WhollyErased) {
+		if want := erasure.Degree(row.Position); row.Erased < want && (row.HasPayload || want == schema.WhollyErased) {
 			return errLater // the sweeper has not yet replaced the row
 		}
-		return nil
-	}, `SELECT position, erased, toBool(arrayExists(name -> JSONExtractRaw(raw, name) NOT IN ('', 'null'), ['content', 'input']))
-		FROM events WHERE position IN erased_positions`, erased)
-	if err != nil {
-		return err
 	}
 
 	// What the step has read so far may be from before the erasure.
 	s.forget()
 
 	// A tombstone's keys are known only from the look-up table.
-	var key uint64
+	keys, err := s.view.KeysAt(ctx, positions)
+	if err != nil {
+		return err
+	}
 	var subjects []uint64
 	toolsKey := s.view.HashKey(schema.ToolsKey())
-	err = s.view.Query(ctx, func(row store.Scanner) error {
-		err := row.Scan(&key)
+	for _, key := range keys {
 		changed.add(key, time.Time{})
 		s.reclassed = s.reclassed || key == toolsKey
 		switch kind := store.KindOf(key); kind {
@@ -189,10 +178,6 @@ func (s *step) addErased(ctx context.Context, record *schema.Record, touched uni
 		case schema.ByID, schema.BySubject, schema.ByContext:
 			subjects = append(subjects, key-store.FirstKey(kind)+store.FirstKey(schema.ByID))
 		}
-		return err
-	}, "SELECT DISTINCT key FROM lookup WHERE position IN erased_positions", erased)
-	if err != nil {
-		return err
 	}
 	named, err := s.cache.Hashed(ctx, subjects)
 	for _, record := range named {
@@ -201,7 +186,7 @@ func (s *step) addErased(ctx context.Context, record *schema.Record, touched uni
 	if err != nil {
 		return err
 	}
-	for verdict, err := range s.view.Verdicts(ctx, "WHERE position IN gone", store.Numbers("gone", slices.Collect(erasure.Whole.All()))) {
+	for verdict, err := range s.view.VerdictsAt(ctx, store.AtPositions(slices.Collect(erasure.Whole.All()))) {
 		if err != nil {
 			return err
 		}

@@ -34,11 +34,7 @@ func (s *selection) chooseSession(ctx context.Context, job Job) error {
 		return err
 	}
 	theirs := store.Records{}
-	positions, err := job.View.Positions(ctx, keys)
-	if err == nil {
-		err = job.View.Read(ctx, positions, theirs)
-	}
-	if err != nil {
+	if _, err := job.View.Find(ctx, keys, theirs); err != nil {
 		return err
 	}
 	for _, record := range slices.AppendSeq(found[0], maps.Values(theirs)) {

@@ -28,11 +28,11 @@ var (
 
 // scan works on the records that a condition selects, in parallel batches,
 // and collects their results one at a time in ledger order.
-func scan[Result any](ctx context.Context, view *store.View, condition string, p pace,
+func scan[Result any](ctx context.Context, view *store.View, condition store.Condition, p pace,
 	work func(context.Context, []*schema.Record) (Result, error), collect func(Result),
 ) error {
-	var from, last, count uint64
-	if err := view.Query(ctx, store.Into(&from, &last, &count), "SELECT min(position), max(position), count() FROM events WHERE "+condition); err != nil || count == 0 {
+	from, last, count, err := view.Extent(ctx, condition)
+	if err != nil || count == 0 {
 		return err
 	}
 	group, ctx := errgroup.WithContext(ctx)
@@ -62,10 +62,10 @@ func scan[Result any](ctx context.Context, view *store.View, condition string, p
 }
 
 // readPage finishes its query before any work, so a slow policy holds no connection open.
-func readPage(ctx context.Context, view *store.View, condition string, from uint64) (page []*store.Row, next uint64, err error) {
+func readPage(ctx context.Context, view *store.View, condition store.Condition, from uint64) (page []*store.Row, next uint64, err error) {
 	bytes := 0
-	clauses := "WHERE position >= ? AND position < ? AND " + condition + " ORDER BY position"
-	for row, err := range view.Entries(ctx, clauses, from, from+pagePositions) {
+	inPage := store.AllOf(store.InRange(from, from+pagePositions), condition)
+	for row, err := range view.Events(ctx, inPage, store.OldestFirst) {
 		if err != nil {
 			return nil, 0, err
 		}

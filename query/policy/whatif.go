@@ -72,9 +72,8 @@ type answer struct {
 }
 
 // condition selects the range's shadow decisions, or its enforced ones.
-func (t *trial) condition(shadow bool) string {
-	return fmt.Sprintf("event = '%s' AND role = '%s' AND shadow = %t AND %s",
-		schema.TypeSecurityDecision, schema.Control, shadow, query.Within("time", t.which.Range))
+func (t *trial) condition(shadow bool) store.Condition {
+	return store.AllOf(store.IsDecision(shadow), store.During(store.Period(t.which.Range)))
 }
 
 // selected returns the decisions of the policy asked for. An erasure may have taken one since it was selected.
@@ -152,7 +151,7 @@ func (t *trial) answer(ctx context.Context, records []*schema.Record) ([]answer,
 
 // countErased counts those received since the range began. A tombstone may have no
 // time of its own, and an event may be received long after it happened.
-func (t *trial) countErased(ctx context.Context) error {
-	return t.view.Query(ctx, store.Into(&t.result.Erased), "SELECT count() FROM events WHERE erased = ? AND role = ? AND "+
-		query.Within("received", api.Range{Since: t.which.Since}), uint8(schema.WhollyErased), string(schema.Control))
+func (t *trial) countErased(ctx context.Context) (err error) {
+	t.result.Erased, err = t.view.CountErasedControl(ctx, t.which.Since)
+	return err
 }

@@ -52,7 +52,7 @@ func (s *Server) explainMany(ctx context.Context, c *call, in *explainManyInput,
 
 // explain returns an answer for each operation, as the caller may see it.
 func (s *Server) explain(ctx context.Context, c *call, operations []string) ([]api.Explained, error) {
-	view := c.View.Remembering()
+	view := c.View.WithCache()
 	replayer := s.Replayers.For(view)
 	if err := replayer.Prefetch(ctx, operations...); err != nil {
 		return nil, err

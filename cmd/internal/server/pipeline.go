@@ -40,11 +40,12 @@ func (s *Server) pipeline(ctx context.Context, c *call, _ *api.None) (*api.Pipel
 		return nil, err
 	}
 	if pipeline.Unassessed > 0 {
-		oldest := time.Now()
-		if err := c.View.Query(ctx, store.Into(&oldest), "SELECT received FROM events WHERE position = ?", c.View.Size()-pipeline.Unassessed); err != nil {
+		oldest, err := c.View.ReceivedAt(ctx, c.View.Size()-pipeline.Unassessed)
+		if err != nil {
 			return nil, err
+		} else if !oldest.IsZero() {
+			pipeline.AssessLagSeconds = max(time.Since(oldest).Seconds(), 0)
 		}
-		pipeline.AssessLagSeconds = max(time.Since(oldest).Seconds(), 0)
 	}
 	if err := s.Assessor.Err(c.Tenant); err != nil {
 		pipeline.Problems = append(pipeline.Problems, "assessment is interrupted: "+err.Error())

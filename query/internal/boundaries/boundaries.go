@@ -14,9 +14,9 @@ import (
 
 const mostGaps = 100
 
-// Map returns the graph of components. inRange is the SQL condition on the time of the nodes to start from.
-func Map(ctx context.Context, view *store.View, options replay.Options, which api.BoundariesRequest, inRange string) (*api.Boundaries, error) {
-	o, err := observe(ctx, view, options, which, inRange)
+// Map returns the graph of components.
+func Map(ctx context.Context, view *store.View, options replay.Options, which api.BoundariesRequest) (*api.Boundaries, error) {
+	o, err := observe(ctx, view, options, which)
 	if err != nil {
 		return nil, err
 	}

@@ -28,7 +28,7 @@ type operation struct {
 func (o *observed) addOperations(ctx context.Context, replayer *replay.Replayer) error {
 	operations := map[string]*operation{}
 	var keys []schema.Key
-	var hashed []uint64
+	var ids []string
 	for _, n := range o.nodes {
 		if n.Kind != schema.KindAction {
 			continue
@@ -36,8 +36,7 @@ func (o *observed) addOperations(ctx context.Context, replayer *replay.Replayer)
 		id := cmp.Or(n.event.OperationID, n.ID)
 		if operations[id] == nil {
 			operations[id] = &operation{id: id, capability: cmp.Or(n.event.Operation, "(unnamed)"), consequential: n.event.Effect != schema.EffectRead}
-			key := schema.Key{Kind: schema.ByOperation, Value: id}
-			keys, hashed = append(keys, key), append(hashed, o.view.HashKey(key))
+			keys, ids = append(keys, schema.Key{Kind: schema.ByOperation, Value: id}), append(ids, id)
 		}
 		n.operation = operations[id]
 		n.operation.reviewed = n.operation.reviewed || len(n.checks) > 0
@@ -51,7 +50,7 @@ func (o *observed) addOperations(ctx context.Context, replayer *replay.Replayer)
 		events[key.Value] = found[i]
 	}
 	var reviewed []string
-	for verdict, err := range o.view.Verdicts(ctx, "PREWHERE position IN (SELECT position FROM lookup WHERE key IN operations) ORDER BY position", store.Numbers("operations", hashed)) {
+	for verdict, err := range o.view.VerdictsOn(ctx, ids) {
 		if err != nil {
 			return err
 		}

@@ -3,11 +3,9 @@ package boundaries
 import (
 	"cmp"
 	"context"
-	"fmt"
 
 	"github.com/backtrail/backtrail/internal/store"
 	"github.com/backtrail/backtrail/query/api"
-	"github.com/backtrail/backtrail/query/internal/where"
 	"github.com/backtrail/backtrail/replay"
 	"github.com/backtrail/backtrail/schema"
 )
@@ -59,9 +57,9 @@ func (o *observed) Lookup(ctx context.Context, keys []schema.Key) ([][]*schema.R
 	return o.view.LookupWith(ctx, keys, o.records)
 }
 
-func observe(ctx context.Context, view *store.View, options replay.Options, which api.BoundariesRequest, inRange string) (*observed, error) {
+func observe(ctx context.Context, view *store.View, options replay.Options, which api.BoundariesRequest) (*observed, error) {
 	o := &observed{view: view, records: store.Records{}}
-	roots, err := o.choose(ctx, which, inRange)
+	roots, err := o.choose(ctx, which)
 	if err != nil {
 		return nil, err
 	}
@@ -78,23 +76,15 @@ func observe(ctx context.Context, view *store.View, options replay.Options, whic
 }
 
 // choose returns the ids of the latest nodes that the request asks for.
-func (o *observed) choose(ctx context.Context, which api.BoundariesRequest, inRange string) ([]string, error) {
-	c := where.Is("event = 'provenance' OR event = 'security_decision' AND position(raw, 'derived_from') > 0").And(where.Is(inRange))
-	if which.Capability != "" {
-		// A gate may know an action by another name than its runtime does.
-		decided := where.Like("capability", which.Capability)
-		operations, err := o.operationsOf(ctx, decided)
-		if err != nil {
-			return nil, err
-		}
-		c = c.And(decided.And(where.Is("capability != ''")).Or(
-			where.Is("position IN (SELECT position FROM lookup WHERE key IN operations)", store.Numbers("operations", operations))))
-	}
+func (o *observed) choose(ctx context.Context, which api.BoundariesRequest) ([]string, error) {
 	limit := cmp.Or(which.Limit, usualLimit)
+	latest, err := o.view.LatestNodes(ctx, store.Period(which.Range), which.Capability, limit+1)
+	if err != nil {
+		return nil, err
+	}
 	var ids []string
-	latest := fmt.Sprintf("WHERE position IN (SELECT position FROM events WHERE %s ORDER BY position DESC LIMIT %d) ORDER BY position DESC", c.SQL, limit+1)
 	count := 0
-	for row, err := range o.view.Entries(ctx, latest, c.Args...) {
+	for row, err := range latest {
 		if err != nil {
 			return nil, err
 		}
@@ -116,16 +106,4 @@ func (o *observed) choose(ctx context.Context, which api.BoundariesRequest, inRa
 		}
 	}
 	return ids, nil
-}
-
-// operationsOf returns the hashed keys of the operations whose verdicts meet a condition.
-func (o *observed) operationsOf(ctx context.Context, c where.Clause) ([]uint64, error) {
-	var keys []uint64
-	err := o.view.Query(ctx, func(row store.Scanner) error {
-		key := schema.Key{Kind: schema.ByOperation}
-		err := row.Scan(&key.Value)
-		keys = append(keys, o.view.HashKey(key))
-		return err
-	}, "SELECT operation_id FROM verdicts WHERE capability != operation AND "+c.SQL, c.Args...)
-	return keys, err
 }

@@ -36,7 +36,7 @@ func Of(ctx context.Context, view *store.View, positions []uint64) ([]api.Erasur
 		return nil, nil
 	}
 	places := slices.Sorted(maps.Keys(named))
-	if view, err = view.Reaching(ctx, slices.Max(places)+1); err != nil {
+	if view, err = view.AtLeast(ctx, slices.Max(places)+1); err != nil {
 		return nil, err
 	}
 	if rows, err = view.At(ctx, places); errors.Is(err, store.ErrMissing) {

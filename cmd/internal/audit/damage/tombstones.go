@@ -34,7 +34,7 @@ func (i *Inspector) appendOrder(ctx context.Context, w *walk, head *store.Head, 
 		ID: "loss-" + strings.ToLower(rand.Text()[:12]), By: order.ByLoss, AskedBy: operator,
 		Reason: "lost from ClickHouse, and given up: " + reason,
 	}
-	for row, err := range view.Entries(ctx, "WHERE erased > 0 ORDER BY position") {
+	for row, err := range view.Events(ctx, store.IsErased(), store.OldestFirst) {
 		switch {
 		case err != nil:
 			return nil, err
@@ -91,7 +91,7 @@ func (o *lossOrder) carryOut(ctx context.Context) error {
 		return err
 	}
 	partitions := map[uint64]bool{}
-	for row, err := range o.view.Entries(ctx, "WHERE erased > 0") {
+	for row, err := range o.view.Events(ctx, store.IsErased(), store.Unordered) {
 		if err == nil && lost.Has(row.ErasedBy) {
 			partitions[store.Partition(row.Position)] = true
 			err = add(row)

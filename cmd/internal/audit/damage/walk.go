@@ -64,7 +64,7 @@ func (w *walk) run(ctx context.Context, visit func(*store.View, *store.Row), flu
 	var previous time.Time
 	for w.tree.Size() < w.size {
 		end := min(w.tree.Size()+stretch, w.size)
-		for row, err := range view.Entries(ctx, "WHERE position >= ? AND position < ? ORDER BY position", w.tree.Size(), end) {
+		for row, err := range view.Events(ctx, store.InRange(w.tree.Size(), end), store.OldestFirst) {
 			if err != nil {
 				return nil, err
 			}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/backtrail/backtrail/cmd/internal/stack/config"
@@ -69,24 +68,26 @@ func (c *choice) hasText(content []byte) bool {
 	return slices.ContainsFunc(c.phrases, func(text *phrase.Phrase) bool { return text.In(content) })
 }
 
-// candidates is a condition in SQL that leaves out most rows, and a test that has the last word.
+// candidates is a condition that leaves out most rows, and a test that has the last word.
 type candidates struct {
-	where  string
-	args   []any
+	where  store.Condition
 	chosen func(*schema.Record) bool
 }
 
 func (c *choice) candidates(ctx context.Context, view *store.View) (candidates, error) {
 	// Bytes in quarantine may be no JSON, so neither keys nor patterns are sure to find them.
-	const quarantine = "quarantine != ''"
+	quarantined := store.IsQuarantined()
 	switch c.by {
 	case order.ByRetention:
 		return c.ages.candidates(), nil
 	case order.ByText:
+		// Producers whose name holds the text are chosen so that the receipt can report them.
+		producers, err := view.Producers(ctx)
+		named := slices.DeleteFunc(producers, func(name string) bool { return !c.hasText([]byte(name)) })
 		return candidates{
-			where: c.patterns() + " OR " + quarantine + " OR producer IN named", args: c.patternArgs(),
+			where:  store.AnyOf(store.MayContain(c.phrases...), quarantined, store.FromProducers(named)),
 			chosen: func(record *schema.Record) bool { return c.hasText(record.Raw) || c.hasText([]byte(record.Producer)) },
-		}.withProducers(ctx, view, c)
+		}, err
 	}
 	var scopes []*scope
 	var keys []uint64
@@ -99,45 +100,13 @@ func (c *choice) candidates(ctx context.Context, view *store.View) (candidates, 
 		scopes, keys = append(scopes, s), append(keys, s.keys()...)
 	}
 	found := candidates{
-		where: "position IN (SELECT position FROM lookup WHERE key IN wanted) OR " + quarantine, args: []any{store.Numbers("wanted", keys)},
+		where: store.AnyOf(store.FoundBy(keys), quarantined),
 		chosen: func(record *schema.Record) bool {
 			return (record.Role != schema.System || c.by == order.ByEvent) && slices.ContainsFunc(scopes, func(s *scope) bool { return s.covers(record) })
 		},
 	}
 	if c.by == order.ByPrincipal {
-		found.where, found.args = c.patterns()+" OR "+quarantine, c.patternArgs()
+		found.where = store.AnyOf(store.MayContain(c.phrases...), quarantined)
 	}
 	return found, nil
-}
-
-// mostPatterns keeps a query's text under its cap. With more, every row is read.
-const mostPatterns = 8
-
-func (c *choice) patterns() string {
-	if len(c.phrases) > mostPatterns {
-		return "true"
-	}
-	return strings.Join(slices.Repeat([]string{"match(raw, ?)"}, len(c.phrases)), " OR ")
-}
-
-func (c *choice) patternArgs() (args []any) {
-	for i := 0; i < len(c.phrases) && len(c.phrases) <= mostPatterns; i++ {
-		args = append(args, c.phrases[i].Pattern())
-	}
-	return args
-}
-
-// withProducers adds the set of the producers whose name holds the text, so that the receipt can own up to them.
-func (found candidates) withProducers(ctx context.Context, view *store.View, c *choice) (candidates, error) {
-	var named []string
-	err := view.Query(ctx, func(row store.Scanner) error {
-		var producer string
-		err := row.Scan(&producer)
-		if c.hasText([]byte(producer)) {
-			named = append(named, producer)
-		}
-		return err
-	}, "SELECT DISTINCT producer FROM events")
-	found.args = append(found.args, store.Strings("named", named))
-	return found, err
 }

@@ -49,7 +49,7 @@ func makePlan(ctx context.Context, view *store.View, c *choice, holds []*hold) (
 		return nil, err
 	}
 	p, quoted := new(plan), new(quotes)
-	for row, err := range view.Entries(ctx, "WHERE "+found.where+" ORDER BY position", found.args...) {
+	for row, err := range view.Events(ctx, found.where, store.OldestFirst) {
 		if err != nil {
 			return nil, fmt.Errorf("find the events to erase: %w", err)
 		}

@@ -35,8 +35,7 @@ func (q *quotes) left(ctx context.Context, view *store.View, whole order.Ranges)
 	for keys := range slices.Chunk(q.children, positionsAtOnce) {
 		found, err := view.Positions(ctx, keys)
 		if err == nil && len(found) > 0 {
-			results := store.Numbers("results", slices.Concat(slices.Collect(maps.Values(found))...))
-			err = view.Query(ctx, q.read, "SELECT position, source_id FROM events WHERE position IN results", results)
+			err = view.EachSourceID(ctx, slices.Concat(slices.Collect(maps.Values(found))...), q.addIfQuoted)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("find the envelopes that quote arguments: %w", err)
@@ -51,12 +50,8 @@ func (q *quotes) left(ctx context.Context, view *store.View, whole order.Ranges)
 	return left, nil
 }
 
-func (q *quotes) read(row store.Scanner) error {
-	var position uint64
-	var sourceID string
-	err := row.Scan(&position, &sourceID)
+func (q *quotes) addIfQuoted(position uint64, sourceID string) {
 	if arguments.Quoted(sourceID) {
 		q.positions = append(q.positions, position)
 	}
-	return err
 }

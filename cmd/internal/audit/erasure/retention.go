@@ -10,6 +10,7 @@ import (
 
 	"github.com/backtrail/backtrail/cmd/internal/stack/config"
 	"github.com/backtrail/backtrail/internal/ledger/order"
+	"github.com/backtrail/backtrail/internal/store"
 	"github.com/backtrail/backtrail/query/api"
 	"github.com/backtrail/backtrail/schema"
 )
@@ -38,9 +39,7 @@ func (a ages) shortest() time.Duration {
 func (a ages) candidates() candidates {
 	byClass := a.byClass()
 	return candidates{
-		// A member's name may be written with escapes.
-		where: `erased = 0 AND role != 'system' AND received <= fromUnixTimestamp64Nano(toInt64(?)) AND (quarantine != '' OR multiSearchAny(raw, ?))`,
-		args:  []any{a.now.Add(-a.shortest()).UnixNano(), []string{`"content"`, `"input"`, `\u00`}},
+		where: store.MayHavePayload(a.now.Add(-a.shortest())),
 		chosen: func(record *schema.Record) bool {
 			var class schema.DataClass
 			if node, ok := record.Event.(*schema.Provenance); ok {

@@ -59,7 +59,8 @@ func (e *Eraser) replaceRanges(ctx context.Context, view *store.View, p part, de
 func (e *Eraser) replace(ctx context.Context, view *store.View, p part, degree schema.Erasure, positions []uint64) error {
 	var rows []*store.Row
 	size := 0
-	for row, err := range view.Entries(ctx, "WHERE position IN wanted AND erased < ?", uint8(degree), store.Numbers("wanted", positions)) {
+	left := store.AllOf(store.AtPositions(positions), store.ErasedLessThan(degree))
+	for row, err := range view.Events(ctx, left, store.Unordered) {
 		if err != nil {
 			return err
 		}

@@ -76,7 +76,7 @@ func (v *Verifier) underCheckpoint(ctx context.Context, view *store.View, positi
 	if err != nil {
 		return nil, err
 	}
-	if view, err = view.Reaching(ctx, signed.Size); err != nil {
+	if view, err = view.AtLeast(ctx, signed.Size); err != nil {
 		return nil, err
 	}
 	return view.Under(ctx, signed.Checkpoint, positions)

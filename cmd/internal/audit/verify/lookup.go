@@ -43,15 +43,12 @@ func (k *keySums) expect(st *store.Store, tenant string, record *schema.Record) 
 }
 
 func (p *pass) checkLookup(ctx context.Context) error {
-	var at store.KeyAt
 	var stored uint64
-	err := p.view.Query(ctx, func(row store.Scanner) error {
-		err := row.Scan(&at.Key, &at.Position)
+	err := p.view.EachKey(ctx, store.AllOf(), func(at store.KeyAt) {
 		if stored++; !p.keys.tombstones.Has(at.Position) {
 			p.keys.buckets[at.Position/bucketSize] -= maphash.Comparable(p.keys.seed, at)
 		}
-		return err
-	}, "SELECT key, position FROM lookup")
+	})
 	if err != nil {
 		return err
 	}
@@ -77,10 +74,10 @@ func (p *pass) checkLookup(ctx context.Context) error {
 
 // compareKeys finds the rows that differ in some buckets.
 func (p *pass) compareKeys(ctx context.Context, buckets []uint64) error {
-	const within = "WHERE intDiv(position, ?) IN buckets"
+	within := store.InBuckets(bucketSize, buckets)
 	// surplus is 1 for a row that should not be there, and -1 for one that should.
 	surplus, erased := map[store.KeyAt]int{}, map[uint64]bool{}
-	for row, err := range p.view.Entries(ctx, within, bucketSize, store.Numbers("buckets", buckets)) {
+	for row, err := range p.view.Events(ctx, within, store.Unordered) {
 		if err != nil {
 			return err
 		}
@@ -89,13 +86,7 @@ func (p *pass) compareKeys(ctx context.Context, buckets []uint64) error {
 			surplus[store.KeyAt{Key: key, Position: row.Position}]--
 		}
 	}
-	var at store.KeyAt
-	err := p.view.Query(ctx, func(row store.Scanner) error {
-		err := row.Scan(&at.Key, &at.Position)
-		surplus[at]++
-		return err
-	}, "SELECT key, position FROM lookup "+within, bucketSize, store.Numbers("buckets", buckets))
-	if err != nil {
+	if err := p.view.EachKey(ctx, within, func(at store.KeyAt) { surplus[at]++ }); err != nil {
 		return err
 	}
 	maps.DeleteFunc(surplus, func(at store.KeyAt, n int) bool { return n == 0 || erased[at.Position] })

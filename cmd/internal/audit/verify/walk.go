@@ -89,8 +89,8 @@ func (p *pass) checkNodes(computed []ledger.Node, stored map[store.NodeAt]string
 
 func (p *pass) reportHole(ctx context.Context) error {
 	first := p.tree.Size()
-	var later, next uint64
-	if err := p.view.Query(ctx, store.Into(&later, &next), "SELECT count(), min(position) FROM events WHERE position > ?", first); err != nil {
+	next, _, later, err := p.view.Extent(ctx, store.InRange(first+1, p.view.Size()))
+	if err != nil {
 		return err
 	}
 	if later == 0 {
