@@ -2,7 +2,6 @@ package server_test
 
 import (
 	"fmt"
-	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -142,8 +141,8 @@ func testManySessions(t *testing.T, b *served.Backtrail) {
 	}
 	b.Put(t, "many", schema.Control, lines.String())
 	r := impact(t, b.Owner(t, "many"), from(api.FromSource, "https://example.com/bad/"))
-	want := api.ImpactSummary{AsOf: r.AsOf, Nodes: 6 * sessions / 2, Sessions: sessions / 2, Operations: sessions / 2, Executed: sessions / 2, Stored: sessions / 2, Tainted: sessions / 2, Erasures: []api.ErasureRef{}}
-	if !reflect.DeepEqual(*r.ImpactSummary, want) || r.operations[1] != "2/op" {
+	want := api.ImpactSummary{AsOf: r.AsOf, Nodes: 6 * sessions / 2, Sessions: sessions / 2, Operations: sessions / 2, Executed: sessions / 2, Stored: sessions / 2, Tainted: sessions / 2}
+	if *r.ImpactSummary != want || r.operations[1] != "2/op" {
 		t.Errorf("got %+v, want %+v", *r.ImpactSummary, want)
 	}
 }
