@@ -3,6 +3,8 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
+	"io"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -21,6 +23,7 @@ var impactFlags = map[api.ImpactStart]string{
 	api.FromGrant:         "start at the operations under the grant with this `id`, or under its credentials",
 	api.FromCredential:    "start at the operations run with the credential with this `id`",
 	api.FromPolicyVersion: "start at the operations decided under this `version`",
+	api.FromSecret:        "start at the events that hold this `secret`, or its marker or fingerprint; - reads it from standard input",
 }
 
 func (a *app) impactCommand() *cobra.Command {
@@ -37,9 +40,16 @@ operation ID or from what a flag names. List the operations reached, and the mem
 and artifacts that are still tainted: those that no verification has since cleared.
 
 With --json there is a line for each operation, unless --stored or --summary is given.`,
-		Example: "  backtrail impact --source https://vendor.example/changelog\n  backtrail impact --credential c-88 --since 7d\n  backtrail impact fact-9 --stored --json",
+		Example: "  backtrail impact --source https://vendor.example/changelog\n  backtrail impact --credential c-88 --since 7d\n  backtrail impact --secret 6aca7d91269a8035\n  backtrail impact fact-9 --stored --json",
 		Args:    cobra.MaximumNArgs(1),
-		PreRunE: func(_ *cobra.Command, args []string) error {
+		PreRunE: func(cmd *cobra.Command, args []string) error {
+			if which.From == api.FromSecret && which.Value == "-" {
+				typed, err := io.ReadAll(cmd.InOrStdin())
+				if err != nil {
+					return fmt.Errorf("read the secret: %w", err)
+				}
+				which.Value = strings.TrimSpace(string(typed))
+			}
 			if len(args) == 1 {
 				which.From, which.Value = api.FromNode, args[0]
 			}

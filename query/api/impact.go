@@ -22,17 +22,19 @@ const (
 	FromGrant         ImpactStart = "grant"
 	FromCredential    ImpactStart = "credential"
 	FromPolicyVersion ImpactStart = "policy_version"
+	// FromSecret takes a secret, its marker or its fingerprint. It needs the payloads scope.
+	FromSecret ImpactStart = "secret"
 )
 
 // ImpactStarts returns every kind of start.
 func ImpactStarts() []ImpactStart {
-	return []ImpactStart{FromNode, FromSource, FromContentHash, FromPrincipal, FromVerifier, FromGrant, FromCredential, FromPolicyVersion}
+	return []ImpactStart{FromNode, FromSource, FromContentHash, FromPrincipal, FromVerifier, FromGrant, FromCredential, FromPolicyVersion, FromSecret}
 }
 
 // ImpactRequest asks what something went on to influence.
 type ImpactRequest struct {
-	From     ImpactStart `query:"from" required:"true" enum:"node,source,content_hash,principal,verifier,grant,credential,policy_version"`
-	Value    string      `query:"value" required:"true" maxLength:"1025"`
+	From     ImpactStart `query:"from" required:"true" enum:"node,source,content_hash,principal,verifier,grant,credential,policy_version,secret"`
+	Value    string      `query:"value" required:"true" maxLength:"4096"`
 	PolicyID string      `query:"policy" maxLength:"1024" doc:"The policy of a policy_version. Unless given, the only one that has it, or else \"default\"."`
 	// Range chooses which operations are listed. The walk covers all time.
 	Range
@@ -71,6 +73,32 @@ type ImpactSummary struct {
 	// Erasures are the orders that erased whole the events which the walk would have started from,
 	// or nil if there are none. It is a pointer so that summaries can be compared with ==.
 	Erasures *[]ErasureRef `json:"erasures,omitzero"`
+	// Secret is set if it starts from one.
+	Secret *SecretFound `json:"secret,omitzero"`
+}
+
+// SecretFound says what a secret is called, and where it was recorded.
+type SecretFound struct {
+	// Markers stand for it in the ledger. Names are what it was assigned to, such as a variable of a file.
+	Markers []string `json:"markers"`
+	Names   []string `json:"names"`
+	// Events counts those that hold it, and Holders has the first 100.
+	Events  int            `json:"events"`
+	Holders []SecretHolder `json:"holders"`
+}
+
+// SecretHolder is an event that holds a secret.
+type SecretHolder struct {
+	ID       replay.Optional `json:"id"`
+	Position uint64          `json:"position"`
+	Time     time.Time       `json:"time"`
+	// Kind is a node's kind, or else the event's type, or [Quarantined].
+	Kind        string          `json:"kind"`
+	SessionID   replay.Optional `json:"session_id"`
+	OperationID replay.Optional `json:"operation_id"`
+	// Place is the source that it was read from, or the tool that it was given to.
+	Place        replay.Optional `json:"place"`
+	Destinations []string        `json:"destinations"`
 }
 
 // Outcome is what became of an operation.
@@ -94,6 +122,8 @@ type Outcome struct {
 	Gaps int `json:"gaps"`
 	// OutcomeUnknown is set if an erased event may have been its only execution.
 	OutcomeUnknown bool `json:"outcome_unknown"`
+	// CarriesSecret is set, in the impact of a secret, if the operation's own call holds it.
+	CarriesSecret bool `json:"carries_secret,omitzero"`
 }
 
 // StoredNode is a memory or an artifact that the start reaches. It outlives its

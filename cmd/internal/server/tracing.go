@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/backtrail/backtrail/internal/ledger/arguments"
+	"github.com/backtrail/backtrail/internal/secrets"
 	"github.com/backtrail/backtrail/query"
 	"github.com/backtrail/backtrail/query/api"
 	"github.com/backtrail/backtrail/replay"
@@ -53,6 +54,11 @@ func (s *Server) impact(ctx context.Context, c *call, in *api.ImpactRequest, sen
 				"end it after the bracket with *, or start from a node or a content hash")
 		}
 	}
+	if in.From == api.FromSecret {
+		if err := c.maySeekSecret(ctx, in.Value); err != nil {
+			return err
+		}
+	}
 	err := s.Replayers.Impact(ctx, c.View, *in, func(line *api.ImpactLine) error {
 		if line.Summary != nil && line.Summary.OtherPolicies > 0 {
 			c.notify("other_policies", fmt.Sprintf("This is the default policy's version. Other policies that have one of this name: %d. "+
@@ -65,10 +71,26 @@ func (s *Server) impact(ctx context.Context, c *call, in *api.ImpactRequest, sen
 		}
 		return send(line)
 	})
+	if errors.Is(err, query.ErrUnknownStart) && in.From == api.FromNode && c.Can(api.ScopePayloads) && secrets.FingerprintOf(in.Value) != "" {
+		in.From = api.FromSecret
+		return s.impact(ctx, c, in, send)
+	}
 	if errors.Is(err, query.ErrWhichPolicy) {
 		return invalid(err)
 	} else if errors.Is(err, query.ErrUnknownStart) {
 		return refuse(http.StatusNotFound, "in the tenant %s, %v: check the spelling, or search for it", c.Tenant, err)
+	}
+	return err
+}
+
+// maySeekSecret records that payloads are searched for a secret, or else refuses.
+func (c *call) maySeekSecret(ctx context.Context, typed string) error {
+	if _, err := query.SecretFilter(typed); err != nil {
+		return invalid(err)
+	}
+	allowed, err := c.payloads(ctx)
+	if err == nil && !allowed {
+		return refuse(http.StatusForbidden, "following a secret searches payloads, so it needs a token with the scope payloads")
 	}
 	return err
 }

@@ -25,10 +25,17 @@ import (
 // ErrUnknownStart means that nothing recorded has the name.
 var ErrUnknownStart = errors.New("nothing recorded names")
 
+// Holders is where the impact of a secret starts.
+type Holders struct {
+	// Positions are those of the events that hold it. Erased counts the events that may have.
+	Positions []uint64
+	Erased    uint64
+}
+
 // Trace sends an impact. inRange is the SQL condition on the time of the operations to list.
-func Trace(ctx context.Context, view *store.View, replayer *replay.Replayer, which api.ImpactRequest, inRange string, send func(*api.ImpactLine) error) error {
+func Trace(ctx context.Context, view *store.View, replayer *replay.Replayer, which api.ImpactRequest, secret Holders, inRange string, send func(*api.ImpactLine) error) error {
 	r := &reader{view: view, found: map[uint64][]uint64{}, records: map[uint64]*schema.Record{}, sessionsRead: map[string]bool{}}
-	s, err := r.startAt(ctx, which)
+	s, err := r.startAt(ctx, which, secret)
 	if err != nil {
 		return err
 	}
@@ -36,8 +43,12 @@ func Trace(ctx context.Context, view *store.View, replayer *replay.Replayer, whi
 	if which.PolicyID != "" {
 		what += fmt.Sprintf(" of the policy %q", which.PolicyID)
 	}
+	erasedEvents := fmt.Sprintf("the %d wholly erased events", s.nameless)
+	if which.From == api.FromSecret {
+		what, erasedEvents = "that secret", fmt.Sprintf("the %d erased events", s.nameless)
+	}
 	if !s.known && s.nameless > 0 {
-		return fmt.Errorf("%w %s, unless one of the %d wholly erased events did", ErrUnknownStart, what, s.nameless)
+		return fmt.Errorf("%w %s, unless one of %s did", ErrUnknownStart, what, erasedEvents)
 	} else if !s.known {
 		return fmt.Errorf("%w %s", ErrUnknownStart, what)
 	}
@@ -46,7 +57,7 @@ func Trace(ctx context.Context, view *store.View, replayer *replay.Replayer, whi
 		return err
 	}
 	if s.nameless > 0 {
-		message := fmt.Sprintf("any of the %d wholly erased events may have named %s", s.nameless, what)
+		message := fmt.Sprintf("any of %s may have named %s", erasedEvents, what)
 		w.gaps[replay.Gap{Kind: replay.GapErased, ID: which.Value, Message: message}] = true
 	}
 	stored, err := w.stored(ctx, s, replayer, which)

@@ -23,7 +23,7 @@ type start struct {
 	erased []string
 	// tombstones are the positions of those records.
 	tombstones []uint64
-	// nameless counts the wholly erased events, if the start is one that they can no longer be matched with.
+	// nameless counts the erased events, if the start is one that they can no longer be matched with.
 	nameless uint64
 	// known is whether anything recorded has the name, even if nothing came of it.
 	known bool
@@ -34,7 +34,7 @@ type start struct {
 	otherPolicies int
 }
 
-func (r *reader) startAt(ctx context.Context, which api.ImpactRequest) (*start, error) {
+func (r *reader) startAt(ctx context.Context, which api.ImpactRequest, secret Holders) (*start, error) {
 	s, from, value := &start{reader: r}, which.From, which.Value
 	var err error
 	switch from {
@@ -54,10 +54,12 @@ func (r *reader) startAt(ctx context.Context, which api.ImpactRequest) (*start, 
 		err = s.atAuthority(ctx, keyOf(schema.ByCredential, value), where.Is("has(credentials, ?)", value))
 	case api.FromPolicyVersion:
 		err = s.atPolicyVersion(ctx, which.PolicyID, value)
+	case api.FromSecret:
+		s.nameless, err = secret.Erased, s.addAt(ctx, secret.Positions)
 	default:
 		err = fmt.Errorf("an impact cannot start from a %q", from)
 	}
-	if err == nil && from != api.FromNode && from != api.FromContentHash {
+	if err == nil && from != api.FromNode && from != api.FromContentHash && from != api.FromSecret {
 		err = r.view.Query(ctx, store.Into(&s.nameless), "SELECT count() FROM events PREWHERE erased = ?", uint8(schema.WhollyErased))
 	}
 	if err != nil {

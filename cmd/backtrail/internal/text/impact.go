@@ -27,7 +27,7 @@ func (r *Impact) Add(line *api.ImpactLine) (err error) {
 	const mostRows = 2000
 	switch {
 	case line.Summary != nil:
-		return Print(r.w, impactSummary(line.Summary)+optional(line.Summary.Erasures, func(all *[]api.ErasureRef) string {
+		return Print(r.w, optional(line.Summary.Secret, secretFound)+impactSummary(line.Summary)+optional(line.Summary.Erasures, func(all *[]api.ErasureRef) string {
 			return erasureLines(*all)
 		}))
 	case line.Operation != nil:
@@ -82,6 +82,18 @@ func impactSummary(s *api.ImpactSummary) string {
 		Faint.Paint(fmt.Sprintf("%s · %s · as of %s", words.Count(s.Nodes, "node"), words.Count(s.Gaps, "gap"), words.Count(s.AsOf, "event"))) + "\n"
 }
 
+// secretFound says what to rotate, and where it was read and sent.
+func secretFound(s *api.SecretFound) string {
+	table := NewTable("HELD", "IN", "PLACE", "GOES TO", "EVENT")
+	for _, h := range s.Holders {
+		table.Row(words.Timestamp(h.Time), Clip(h.Kind, 24), clipMiddle(string(h.Place), 60), destinations(h.Destinations),
+			cmp.Or(string(h.ID), fmt.Sprint("position ", h.Position)))
+	}
+	return wrap(label("secret"), cmp.Or(list(s.Markers), "recorded in the clear")) +
+		when(len(s.Names) > 0, wrap(label("called"), list(s.Names))) + "\n" + table.painted() +
+		when(s.Events > len(s.Holders), Faint.Paint(fmt.Sprintf("… and %d more", s.Events-len(s.Holders)))+"\n") + "\n"
+}
+
 func paintedOutcome(o *api.Outcome) string {
 	switch outcome := words.OutcomeOf(o.Executed, o.Blocked, o.OutcomeUnknown); {
 	case (outcome == words.Executed || outcome == words.Unknown) && o.Consequential:
@@ -95,6 +107,9 @@ func paintedOutcome(o *api.Outcome) string {
 
 func codes(o *api.Outcome) string {
 	var parts []string
+	if o.CarriesSecret {
+		parts = append(parts, Bad.Paint("carries the secret"))
+	}
 	for _, code := range o.Findings {
 		parts = append(parts, Escape(string(code)))
 	}
