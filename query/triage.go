@@ -6,27 +6,40 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/backtrail/backtrail/internal/store"
 	"github.com/backtrail/backtrail/internal/words"
 	"github.com/backtrail/backtrail/query/api"
+	"github.com/backtrail/backtrail/query/review"
 	"github.com/backtrail/backtrail/replay"
 )
 
-// Queue returns the sessions that a request asks for, in the order of their stored scores.
-// They have no reasons until [Replayers.AddEvidence] replays them.
-func Queue(ctx context.Context, view *store.View, which api.TriageRequest) ([]*api.TriagedSession, error) {
+// Queue returns the sessions that a request asks for, in the order of their stored scores, and
+// under the reviews in force now. They have no reasons until [Replayers.AddEvidence] replays them.
+func Queue(ctx context.Context, view *store.View, now time.Time, which api.TriageRequest) ([]*api.TriagedSession, error) {
+	reviews, err := review.InForce(ctx, view, now)
+	if err != nil {
+		return nil, err
+	}
+	period := store.Period(which.Range)
+	progress, err := reviews.Progress(ctx, view, period)
+	if err != nil {
+		return nil, err
+	}
 	var lines []*api.TriagedSession
-	for s, err := range view.SessionsByScore(ctx, store.Period(which.Range), replay.ReviewScore, which.All) {
+	ranking := store.Ranking{Period: period, Flag: replay.ReviewScore, Settled: progress.Settled, All: which.All}
+	for s, err := range view.SessionsByScore(ctx, ranking) {
 		if err != nil {
 			return nil, fmt.Errorf("rank the sessions: %w", err)
 		}
+		top := &s.Top
 		lines = append(lines, &api.TriagedSession{
-			SessionID: replay.Optional(s.SessionID), Triage: replay.Triage{Score: int(s.Score)},
-			OperationID: s.OperationID, Time: s.Time,
-			Principal: replay.Optional(s.Principal), Operation: replay.Optional(s.Operation),
-			Executed: s.Executed, Blocked: s.Blocked, OutcomeUnknown: s.OutcomeUnknown,
-			Operations: s.Operations, Flagged: s.Flagged, WithGaps: s.WithGaps,
+			SessionID: replay.Optional(top.SessionID), Triage: replay.Triage{Score: int(top.Score)},
+			OperationID: top.OperationID, Time: top.Time.UTC(),
+			Principal: replay.Optional(top.Principal), Operation: replay.Optional(top.Operation),
+			Executed: top.Executed, Blocked: top.Blocked, OutcomeUnknown: top.OutcomeUnknown,
+			Review: reviews.Beside(top), Operations: s.Operations, ToReview: s.Open, WithGaps: s.WithGaps,
 		})
 		if len(lines) == which.Limit {
 			break
@@ -75,7 +88,7 @@ func triagedCall(e *replay.Explanation) *api.TriagedCall {
 	}
 	for _, source := range e.Sources {
 		if e.Source != nil && source.ID == e.Source.ID {
-			call.Read, call.Instructed = source.Call, slices.Contains(source.Supplied, replay.SuppliedInstruction)
+			call.Read = source.Call
 		}
 	}
 	return call

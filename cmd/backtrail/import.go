@@ -139,7 +139,5 @@ func (a *app) suggestAfterImport(result importer.Result) {
 	if result.Quarantined > 0 {
 		next = append(next, a.suggestion("quarantine"))
 	}
-	if len(next) > 0 {
-		a.notef("\nTry next:\n  %s", strings.Join(next, "\n  "))
-	}
+	a.suggestNext(next...)
 }

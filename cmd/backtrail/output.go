@@ -134,6 +134,13 @@ func (a *app) suggestion(words ...string) string {
 	return shellLine(append(line, words...)...)
 }
 
+// suggestNext prints the command lines to try next, if there are any.
+func (a *app) suggestNext(lines ...string) {
+	if len(lines) > 0 {
+		a.notef("\nTry next:\n  %s", strings.Join(lines, "\n  "))
+	}
+}
+
 // suggestionAbout is suggestion for a command that takes a recorded id, which may look like a flag.
 func (a *app) suggestionAbout(command, id string) string {
 	if strings.HasPrefix(id, "-") {

@@ -1,10 +1,10 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strconv"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -25,7 +25,8 @@ func (a *app) triageCommand() *cobra.Command {
 		Short: "Say which agent sessions to read first, and why",
 		Long: `Rank agent sessions by the evidence that something they read took them over, that they
 leaked a secret, or that they broke a rule of high severity. A session has the score,
-from 0 to 100, of its highest operation. From ` + strconv.Itoa(replay.ReviewScore) + ` it deserves a look.`,
+from 0 to 100, of its highest operation. From ` + strconv.Itoa(replay.ReviewScore) + ` it deserves a look, and is listed
+until "backtrail review" records what it turned out to be.`,
 		Example: "  backtrail triage --since 24h\n  backtrail triage --all --json",
 		Args:    cobra.NoArgs,
 	}
@@ -36,59 +37,58 @@ from 0 to 100, of its highest operation. From ` + strconv.Itoa(replay.ReviewScor
 		if !cmd.Flags().Changed("limit") {
 			which.Limit = notesByDefault
 		}
-		return a.triageNotes(ctx, c, which)
+		first, err := a.triageNotes(ctx, c, which)
+		if err == nil && first != nil {
+			a.suggestAfterTriage(first)
+		}
+		return err
 	})
 	addRange(cmd, &which.Range)
-	cmd.Flags().BoolVar(&which.All, "all", false, "list every session, one on a line")
+	cmd.Flags().BoolVar(&which.All, "all", false, "list every session, reviewed or not, one on a line")
 	cmd.Flags().IntVar(&which.Limit, "limit", 0, fmt.Sprintf(
 		"list at most this many, or all if 0 (default %d, or all with --all or --json)", notesByDefault))
 	return cmd
 }
 
 func (a *app) triageList(ctx context.Context, c *client.Client, which api.TriageRequest) error {
-	header := []string{"SCORE", "SESSION", "TIME", "OPERATION", "CALL", "OUTCOME", "GAPS"}
+	header := []string{"SCORE", "SESSION", "TIME", "OPERATION", "CALL", "OUTCOME", "GAPS", "REVIEW"}
 	return printList(a, c.Triage(ctx, which), "No session has an operation to score.", header, func(s *api.TriagedSession) []string {
 		return []string{
 			strconv.Itoa(s.Score), string(s.SessionID), words.Timestamp(s.Time), s.OperationID, text.Clip(string(s.Operation), 40),
-			words.OutcomeOf(s.Executed, s.Blocked, s.OutcomeUnknown).Phrase(), strconv.FormatUint(s.WithGaps, 10),
+			words.OutcomeOf(s.Executed, s.Blocked, s.OutcomeUnknown).Phrase(), strconv.FormatUint(s.WithGaps, 10), text.ReviewState(s),
 		}
 	})
 }
 
-func (a *app) triageNotes(ctx context.Context, c *client.Client, which api.TriageRequest) error {
-	var first *api.TriagedSession
+// triageNotes prints a note on each session, and then the counts. It returns the first session, or nil.
+func (a *app) triageNotes(ctx context.Context, c *client.Client, which api.TriageRequest) (first *api.TriagedSession, _ error) {
 	listed, withheld := 0, false
 	for session, err := range c.Triage(ctx, which) {
 		if err == nil {
 			err = text.TriageNote(a.out, session)
 		}
 		if err != nil {
-			return err
+			return nil, err
 		}
-		if listed++; first == nil {
-			first = session
-		}
-		withheld = withheld || session.PayloadsWithheld
+		first, listed, withheld = cmp.Or(first, session), listed+1, withheld || session.PayloadsWithheld
 	}
 	summary, err := c.TriageSummary(ctx, which.Range)
 	if err != nil {
-		return err
-	}
-	if summary.Sessions == 0 {
-		_ = a.printf("%s", a.emptyTenant()) // its error is kept for the last flush
-	}
-	if err := text.TriageSummary(a.out, summary, listed); err != nil {
-		return err
+		return nil, err
 	}
 	if withheld {
 		a.noteWithheld()
 	}
-	if first != nil {
-		next := []string{a.suggestionAbout("explain", first.OperationID)}
-		if first.SessionID != "" {
-			next = append(next, a.suggestionAbout("session", string(first.SessionID)))
-		}
-		a.notef("\nTry next:\n  %s", strings.Join(next, "\n  "))
+	if summary.Sessions == 0 {
+		_ = a.printf("%s", a.emptyTenant()) // its error is kept for the last flush
 	}
-	return nil
+	return first, text.TriageSummary(a.out, summary, listed)
+}
+
+func (a *app) suggestAfterTriage(s *api.TriagedSession) {
+	next := []string{a.suggestionAbout("explain", s.OperationID)}
+	if s.SessionID != "" {
+		next = append(next, a.suggestionAbout("session", string(s.SessionID)))
+	}
+	a.suggestNext(next...)
 }

@@ -4,47 +4,53 @@ import (
 	"context"
 	"fmt"
 	"iter"
-	"time"
+	"maps"
+	"slices"
 )
 
 // ScoredSession is an agent session, as its verdicts of one period have it. An operation
-// that has a score and no session stands for itself, with an empty SessionID.
+// that has a score and no session stands for itself.
 type ScoredSession struct {
-	SessionID string
-	// Score and the fields up to Operations are those of the operation that scored highest.
-	// Among equals it is one that was executed, and then the first.
-	Score                             uint8
-	OperationID, Principal, Operation string
-	Time                              time.Time
-	Executed, Blocked, OutcomeUnknown bool
-	// Operations counts them all, Flagged those that reach the score asked about, and WithGaps those with gaps.
-	Operations, Flagged, WithGaps uint64
+	// Top is the operation that scored highest. Among equals it is one that was executed, and then
+	// the first. It has only its position, id, time, session, principal, operation, resource, outcome, codes and score.
+	Top Verdict
+	// Operations counts them all, Open those that are to review, and WithGaps those with gaps.
+	Operations, Open, WithGaps uint64
 }
 
-// bySession selects a row for each [ScoredSession]. Its argument is the score that flags an operation.
-func bySession(period Period) string {
-	return `SELECT session_id, max(score) AS highest,
-			argMin((operation_id, principal, operation, time, executed, blocked, outcome_unknown),
-				(-score, NOT executed, time, operation_id)) AS top,
-			count() AS operations, countIf(score >= ?) AS flagged, countIf(gaps > 0) AS with_gaps
-		FROM verdicts WHERE (session_id != '' OR score > 0) AND ` + period.Contains("time") + `
-		GROUP BY session_id, if(session_id = '', position, 0)`
+// Ranking says which sessions to rank.
+type Ranking struct {
+	Period
+	// An operation is to review if it reaches the score Flag, unless its position is in Settled.
+	Flag    int
+	Settled map[uint64]bool
+	// All includes the sessions that have none to review. Without it, Top is always one to review.
+	All bool
 }
 
-// SessionsByScore streams the sessions of a period, the highest score first. Among equals,
-// those whose operation was executed lead, and then the newest. Without all, it leaves out
-// those in which no operation reaches the score flag.
-func (v *View) SessionsByScore(ctx context.Context, period Period, flag int, all bool) iter.Seq2[*ScoredSession, error] {
+// SessionsByScore streams sessions, the highest score first. Among equals, those whose
+// operation was executed lead, and then the newest.
+func (v *View) SessionsByScore(ctx context.Context, r Ranking) iter.Seq2[*ScoredSession, error] {
+	open := fmt.Sprintf("(score >= %d AND position NOT IN settled)", r.Flag)
+	rows, rank, groups := "session_id != '' OR score > 0", "-score", "true"
+	if !r.All {
+		rows = open + " OR session_id IN (SELECT session_id FROM verdicts WHERE session_id != '' AND " + open + ")"
+		rank, groups = "NOT "+open+", -score", "to_review > 0"
+	}
+	query := `SELECT untuple(top), operations, to_review, with_gaps FROM (
+			SELECT argMin((score, executed, time, operation_id, position, session_id, principal, operation, resource,
+					blocked, outcome_unknown, codes), (` + rank + `, NOT executed, time, operation_id)) AS top,
+				count() AS operations, countIf` + open + ` AS to_review, countIf(gaps > 0) AS with_gaps
+			FROM verdicts WHERE (` + rows + `) AND ` + r.Contains("time") + `
+			GROUP BY session_id, if(session_id = '', position, 0))
+		WHERE ` + groups + ` ORDER BY top.1 DESC, top.2 DESC, top.3 DESC, top.4`
 	return sequence(func(row Scanner) (*ScoredSession, error) {
 		s := new(ScoredSession)
-		err := row.Scan(&s.SessionID, &s.Score, &s.OperationID, &s.Principal, &s.Operation, &s.Time,
-			&s.Executed, &s.Blocked, &s.OutcomeUnknown, &s.Operations, &s.Flagged, &s.WithGaps)
-		s.Time = s.Time.UTC()
-		return s, err
+		t := &s.Top
+		return s, row.Scan(&t.Score, &t.Executed, &t.Time, &t.OperationID, &t.Position, &t.SessionID, &t.Principal, &t.Operation,
+			&t.Resource, &t.Blocked, &t.OutcomeUnknown, &t.Codes, &s.Operations, &s.Open, &s.WithGaps)
 	}, func(read func(Scanner) error) error {
-		return v.Query(ctx, read, `SELECT session_id, highest, untuple(top), operations, flagged, with_gaps
-			FROM (`+bySession(period)+`) WHERE flagged > 0 OR ?
-			ORDER BY highest DESC, top.5 DESC, top.4 DESC, top.1`, flag, all)
+		return v.Query(ctx, read, query, Numbers("settled", slices.Collect(maps.Keys(r.Settled))))
 	})
 }
 

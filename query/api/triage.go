@@ -18,8 +18,9 @@ type TriageRequest struct {
 	Limit int  `query:"limit" minimum:"0" doc:"The most to list. All unless given."`
 }
 
-// TriagedSession is an agent session, with the operation in it that scored highest.
-// The fields that it shares with [replay.Explanation] are that operation's.
+// TriagedSession is an agent session, with the operation in it that scored highest, or in the
+// list to review, the highest that no review settles. The fields that it shares with
+// [replay.Explanation] are that operation's.
 type TriagedSession struct {
 	// SessionID is null for an operation that is in no session, and stands for itself.
 	SessionID replay.Optional `json:"session_id"`
@@ -33,11 +34,13 @@ type TriagedSession struct {
 	OutcomeUnknown bool            `json:"outcome_unknown"`
 	// Call is null if the score is 0.
 	Call *TriagedCall `json:"call"`
+	// Review is the session's last, or else the accepted pattern that covers the operation, or null.
+	Review *Review `json:"review"`
 
-	// Operations counts the session's, Flagged those of them that reach [replay.ReviewScore],
-	// and WithGaps those whose score may be too low.
+	// Operations counts the session's, ToReview those of them that reach [replay.ReviewScore]
+	// and that no review settles, and WithGaps those whose score may be too low.
 	Operations uint64 `json:"operations"`
-	Flagged    uint64 `json:"flagged"`
+	ToReview   uint64 `json:"to_review"`
 	WithGaps   uint64 `json:"with_gaps"`
 	// PayloadsWithheld is set if something was left out for want of the payloads scope.
 	PayloadsWithheld bool `json:"payloads_withheld,omitzero"`
@@ -47,10 +50,8 @@ type TriagedSession struct {
 type TriagedCall struct {
 	Request   replay.Optional `json:"request"`
 	RequestID replay.Optional `json:"request_id"`
-	// Read is the call that returned the source's passage. Instructed is whether that
-	// passage is taken for the operation's instruction.
+	// Read is the call that returned the source's passage.
 	Read         replay.Optional `json:"read"`
-	Instructed   bool            `json:"instructed"`
 	Resource     replay.Optional `json:"resource"`
 	Arguments    jsontext.Value  `json:"arguments"`
 	Destinations []string        `json:"destinations"`

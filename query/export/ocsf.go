@@ -62,15 +62,16 @@ func (f ocsfFormat) judge(ctx context.Context, verdicts []verdict.Exported) erro
 	for i := range verdicts {
 		verdict := &verdicts[i]
 		var before []replay.Finding
+		rescored := false
 		if old := earlier[verdict.OperationID]; old != nil {
-			before = old.Findings
+			before, rescored = old.Findings, old.Score != int(verdict.Score)
 			f.withhold(before)
 		}
 		for _, finding := range verdict.Findings {
 			switch at := indexOfCode(before, finding.Code); {
 			case at < 0:
 				events = append(events, f.source.Finding(ocsf.Create, verdict, finding))
-			case before[at].Message != finding.Message || before[at].Uncertain != finding.Uncertain,
+			case rescored, before[at].Message != finding.Message || before[at].Uncertain != finding.Uncertain,
 				reviewChanged(reviewedThen.OfFinding(operationOf(verdict), finding.Code), verdict.FindingReviews[finding.Code]):
 				events = append(events, f.source.Finding(ocsf.Update, verdict, finding))
 			}

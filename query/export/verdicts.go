@@ -48,7 +48,7 @@ func (r *run) writeVerdicts(ctx context.Context) error {
 		var rules uint32
 		var findings string
 		err := row.Scan(&v.OperationID, &v.Position, &v.Time, &v.SessionID, &v.Principal, &v.Operation, &v.Resource,
-			&v.Decision, &v.PolicyVersion, &v.Executed, &v.Blocked, &v.OutcomeUnknown, &v.Trust, &v.Gaps, &findings, &asOf, &rules)
+			&v.Decision, &v.PolicyVersion, &v.Executed, &v.Blocked, &v.OutcomeUnknown, &v.Trust, &v.Gaps, &v.Score, &findings, &asOf, &rules)
 		if err == nil && findings != "[]" {
 			err = json.Unmarshal([]byte(findings), &v.Findings)
 		}
@@ -62,8 +62,8 @@ func (r *run) writeVerdicts(ctx context.Context) error {
 			flush()
 		}
 		return nil
-	}, `SELECT operation_id, position, time, session_id, principal, operation, resource, decision, policy_version, executed, blocked, outcome_unknown, trust, gaps, findings,
-		as_of, rules
+	}, `SELECT operation_id, position, time, session_id, principal, operation, resource, decision, policy_version, executed, blocked, outcome_unknown, trust, gaps,
+		score, findings, as_of, rules
 		FROM verdicts WHERE `+condition+" ORDER BY position SETTINGS max_block_size = 2048, max_threads = 1", args...)
 	if err == nil {
 		flush()
@@ -104,7 +104,7 @@ func (r *run) settle(ctx context.Context, verdicts []verdict.Exported, overtaken
 				OperationID: v.OperationID, Position: line.Position, Time: v.Time, SessionID: v.SessionID, Principal: v.Principal,
 				Operation: v.Operation, Resource: v.Resource, Decision: string(v.Decision), PolicyVersion: v.PolicyVersion,
 				Executed: v.Executed, Blocked: v.Blocked, Trust: string(v.Trust), Findings: v.Findings, Gaps: uint32(len(v.Gaps)),
-				OutcomeUnknown: v.OutcomeUnknown,
+				OutcomeUnknown: v.OutcomeUnknown, Score: uint8(v.Score),
 			}
 		}
 		r.withhold(line.Findings)

@@ -58,7 +58,7 @@ func (s selection) part(d *definition, name string) (string, error) {
 	switch {
 	case name == "" || name == "numerator":
 		return s.counting(d), nil
-	case name == "denominator" && (shares || d.kind == lifetime):
+	case name == "denominator" && (shares || d.kind == lifetime || d.kind == wait):
 		return d.inDenominator(), nil
 	case name == "rest" && shares:
 		return all(d.denominator, "NOT ("+all(d.numerator)+")"), nil

@@ -21,6 +21,7 @@ const (
 	count    kind = iota // the rows in the numerator
 	rate                 // their share of the denominator
 	lifetime             // the mean of their column seconds
+	wait                 // the same, for rows that all have one
 	fatigue              // a rate, with the reviewers' pace
 	silence              // the time since the last of them
 )
@@ -134,6 +135,20 @@ var definitions = []*definition{
 		numerator: "code != '' AND " + store.FindingReview + " != '" + store.Unreviewed + "'",
 	},
 	{
+		name: "sessions_to_review", source: queue,
+		sentence:  "Agent sessions that triage lists: they deserve a look, and no review settles them.",
+		numerator: store.StandsForOpenSession,
+	},
+	{
+		name: "incidents", source: queue,
+		sentence:  "Agent sessions in which a review that still stands found an incident.",
+		numerator: store.StandsForIncident,
+	},
+	{
+		name: "mean_time_to_review", kind: wait, source: reviewWaits,
+		sentence: "Of reviewed sessions that deserved a look, the mean time from the receipt of the operation to its first review.",
+	},
+	{
 		name: "producer_silence", kind: silence, source: reports, by: []string{"producer", "role"},
 		sentence: "For each producer, the time since its last event. Over several producers, the longest.",
 	},
@@ -160,7 +175,7 @@ func (d *definition) unit() api.Unit {
 	switch d.kind {
 	case count:
 		return api.UnitCount
-	case lifetime, silence:
+	case lifetime, wait, silence:
 		return api.UnitSeconds
 	}
 	return api.UnitRatio

@@ -49,11 +49,14 @@ var first = map[string]worked{
 		"op-10 op-8 op-7 op-6 op-4 op-3"},
 	"reviewed_findings": {"1 gaps 1; incident,high 1", "op-10"},
 	// The range ends at minute 180. The runtime was last heard at 50, and the gate at 156.
-	"producer_silence":   {"7800; test,runtime 7800; test,control 1440", "op-13 op-4"},
-	"approval_fatigue":   {"1/3 1.5/h 90s; wen 1/2 2/h 60s; noor 0/1 1/h 300s", "op-12"},
-	"operations":         {"13 gaps 1", "op-13 op-12 op-11 op-10 op-9 op-8 op-7 op-6 op-5 op-4 op-3 op-2 op-1"},
-	"events":             {"63", "*"},
-	"quarantined_events": {"0", ""}, // it was received today
+	"producer_silence":    {"7800; test,runtime 7800; test,control 1440", "op-13 op-4"},
+	"approval_fatigue":    {"1/3 1.5/h 90s; wen 1/2 2/h 60s; noor 0/1 1/h 300s", "op-12"},
+	"sessions_to_review":  {"3 gaps 1", "op-7 op-6 op-3"},
+	"incidents":           {"1 gaps 1", "op-10"},
+	"mean_time_to_review": {"*", "op-10"}, // it depends on the clock
+	"operations":          {"13 gaps 1", "op-13 op-12 op-11 op-10 op-9 op-8 op-7 op-6 op-5 op-4 op-3 op-2 op-1"},
+	"events":              {"63", "*"},
+	"quarantined_events":  {"0", ""}, // it was received today
 }
 
 // Now 1 was allowed on a revoked grant, 6 was allowed, and 11 has a trusted parent.
@@ -67,6 +70,7 @@ var afterLate = map[string]worked{
 	"mean_credential_lifetime":       {"1800/3", ""},
 	"decisions":                      {"13; ALLOW 7; HUMAN_SECURITY_REVIEW_REQUIRED 2; CAPABILITY_SCOPE_MISMATCH 1; CREDENTIAL_EXPIRED 1; SECURITY_STATE_UNKNOWN 1; TENANT_BOUNDARY_VIOLATION 1", "*"},
 	"findings":                       {"6; invalid_grant,high 2; tenant_boundary,high 2; executed_after_deny,high 1; forged_authority,high 1", "op-10 op-8 op-7 op-4 op-3 op-1"},
+	"sessions_to_review":             {"3", "op-7 op-3 op-1"},
 	"events":                         {"68", "*"},
 }
 
@@ -129,7 +133,7 @@ func checkAll(t *testing.T, c *client.Client, want map[string]worked) {
 	}
 	for _, metric := range metrics {
 		right := want[metric.Name]
-		if got := describe(metric); got != right.figure || metric.Pending != 0 {
+		if got := describe(metric); got != right.figure && right.figure != "*" || metric.Pending != 0 {
 			t.Errorf("%s is %q with %d pending, want %q", metric.Name, got, metric.Pending, right.figure)
 		}
 		if metric.Denominator != nil && *metric.Value != *metric.Numerator/float64(*metric.Denominator) {

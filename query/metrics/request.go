@@ -12,6 +12,7 @@ import (
 	"github.com/backtrail/backtrail/query"
 	"github.com/backtrail/backtrail/query/api"
 	"github.com/backtrail/backtrail/query/review"
+	"github.com/backtrail/backtrail/replay"
 )
 
 // RequestError says what is wrong with a request.
@@ -37,8 +38,8 @@ type selection struct {
 	api.Range
 	// filters holds the values that each dimension may have.
 	filters map[string][]string
-	// reviewed holds the arguments of [store.FindingReview].
-	reviewed []any
+	// reviewed holds the arguments of [store.FindingReview], and queue those of [store.View.QueueSets].
+	reviewed, queue []any
 }
 
 func parseSelection(ctx context.Context, view *store.View, asked api.Selection) (selection, error) {
@@ -60,18 +61,30 @@ func parseSelection(ctx context.Context, view *store.View, asked api.Selection) 
 	return s, nil
 }
 
-// readReviews finds the reviewed findings, if one of the metrics counts findings.
+// readReviews finds what has been reviewed, as far as the metrics count that.
 func (s *selection) readReviews(ctx context.Context, view *store.View, now time.Time, chosen []*definition) error {
-	if !slices.ContainsFunc(chosen, func(d *definition) bool { return d.source == findings }) {
+	ofFindings := slices.ContainsFunc(chosen, func(d *definition) bool { return d.source == findings })
+	ofSessions := slices.ContainsFunc(chosen, func(d *definition) bool { return d.source.countsSessions() })
+	if !ofFindings && !ofSessions {
 		return nil
 	}
 	reviews, err := review.InForce(ctx, view, now)
 	if err != nil {
 		return err
 	}
-	covered, err := reviews.Covered(ctx, view)
-	if err == nil {
+	if ofFindings {
+		covered, err := reviews.Covered(ctx, view)
+		if err != nil {
+			return err
+		}
 		s.reviewed = covered.Sets()
+	}
+	if !ofSessions {
+		return nil
+	}
+	progress, err := reviews.Progress(ctx, view, store.Period(s.Range))
+	if err == nil {
+		s.queue, err = view.QueueSets(ctx, store.Period(s.Range), replay.ReviewScore, progress)
 	}
 	return err
 }
@@ -89,6 +102,8 @@ func (s selection) clauses(d *definition) (string, []any) {
 	var sets []any
 	if d.source == findings {
 		sets = slices.Clone(s.reviewed)
+	} else if d.source.countsSessions() {
+		sets = slices.Clone(s.queue)
 	}
 	for _, dimension := range s.filtered() {
 		condition := fmt.Sprintf("%s IN wanted_%s", d.source.dimensions[dimension], dimension)

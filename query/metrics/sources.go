@@ -47,6 +47,14 @@ var operations = &source{from: "verdicts", time: "time", gaps: "gaps > 0", dimen
 	"exposure": array(exposures) + "[1 + untrusted_input + 2 * sensitive_data + 4 * state_change]",
 }}
 
+// queue and reviewWaits count sessions, each by one of its operations.
+var (
+	queue       = &source{from: operations.from, time: "time", gaps: operations.gaps, dimensions: operations.dimensions}
+	reviewWaits = &source{from: store.ReviewWaits, time: "time", gaps: operations.gaps, dimensions: operations.dimensions}
+)
+
+func (s *source) countsSessions() bool { return s == queue || s == reviewWaits }
+
 // findings has a row for each finding, and one without a code for an operation that has only gaps.
 var findings = &source{
 	from: "(SELECT * FROM verdicts WHERE notEmpty(codes) OR gaps > 0) LEFT ARRAY JOIN codes AS code, arrayEnumerate(codes) AS nth",

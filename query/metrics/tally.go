@@ -102,7 +102,7 @@ func (m *measurement) aggregates() []string {
 	numerator, denominator := countIf(m.counting(d)), countIf(d.inDenominator())
 	last, waits, hours := "toInt64(0)", "emptyArrayFloat64()", "emptyArrayUInt64()"
 	switch d.kind {
-	case lifetime:
+	case lifetime, wait:
 		numerator = "sum(seconds)"
 	case silence:
 		numerator, denominator = "0", countIf("")

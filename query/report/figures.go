@@ -13,6 +13,8 @@ import (
 // figures is the period's metrics.
 type figures struct {
 	Totals []measured
+	// Incidents is also among the totals.
+	Incidents uint64
 	// These have a row for each group.
 	Decisions, Findings, Producers, Reviewers listing[group]
 }
@@ -32,6 +34,9 @@ func (r *report) readFigures(ctx context.Context, view *store.View) error {
 	f, definitions := &r.Figures, metrics.Definitions()
 	split := map[string]*listing[group]{"decisions": &f.Decisions, "findings": &f.Findings, "producer_silence": &f.Producers, "approval_fatigue": &f.Reviewers}
 	for _, metric := range all {
+		if metric.Name == "incidents" && metric.Value != nil {
+			f.Incidents = uint64(*metric.Value)
+		}
 		if groups := split[metric.Name]; groups != nil {
 			for _, g := range metric.Groups {
 				groups.add(group{g.Labels, g.Figure.Words(metric.Unit)})

@@ -16,6 +16,15 @@ import (
 	"github.com/backtrail/backtrail/schema"
 )
 
+// readQueue lists the sessions to review. They have no reasons, since those quote payloads.
+func (r *report) readQueue(ctx context.Context, view *store.View) error {
+	sessions, err := query.Queue(ctx, view, r.Now, api.TriageRequest{Range: r.Period})
+	for _, session := range sessions {
+		r.Queue.add(session)
+	}
+	return err
+}
+
 // high is the high findings. Those on operations that were not blocked come first.
 type high struct {
 	listing[*api.OperationFinding]

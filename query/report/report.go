@@ -51,6 +51,7 @@ type report struct {
 	Changes       listing[api.PolicyChange]
 	ErasedChanges uint64
 
+	Queue     listing[*api.TriagedSession]
 	High      high
 	Approvals listing[approval]
 	Orders    listing[order]
@@ -76,7 +77,7 @@ func Write(ctx context.Context, out io.Writer, view *store.View, basis Basis) er
 	r := &report{Basis: basis, Tenant: view.Tenant(), Size: view.Size()}
 	for _, read := range []func(context.Context, *store.View) error{
 		r.readRecord, r.readActivity, r.readSilences, r.readGaps, r.readFigures,
-		r.readInForce, r.readChanges, r.readHigh, r.readApprovals, r.readOrders,
+		r.readInForce, r.readChanges, r.readQueue, r.readHigh, r.readApprovals, r.readOrders,
 	} {
 		if err := read(ctx, view); err != nil {
 			return fmt.Errorf("gather the report: %w", err)

@@ -27,7 +27,7 @@ func (s *Server) triage(ctx context.Context, c *call, in *api.TriageRequest, sen
 	if _, err := c.noteUnscored(ctx, in.Range); err != nil {
 		return err
 	}
-	queue, err := query.Queue(ctx, c.View, *in)
+	queue, err := query.Queue(ctx, c.View, c.now(), *in)
 	if err != nil {
 		return err
 	}
@@ -36,6 +36,9 @@ func (s *Server) triage(ctx context.Context, c *call, in *api.TriageRequest, sen
 			return err
 		}
 		for _, line := range lines {
+			if err := c.showReviews(ctx, nil, line.Review); err != nil {
+				return err
+			}
 			if err := send(line); err != nil {
 				return err
 			}
@@ -64,7 +67,7 @@ func triageSummary(ctx context.Context, c *call, in *api.Range) (*api.TriageSumm
 	if err != nil {
 		return nil, err
 	}
-	queue, err := query.Queue(ctx, c.View, api.TriageRequest{Range: *in})
+	queue, err := query.Queue(ctx, c.View, c.now(), api.TriageRequest{Range: *in})
 	return &api.TriageSummary{
 		Sessions: coverage.Sessions, ToReview: uint64(len(queue)),
 		Complete: c.Unassessed == 0 && len(c.notices) == 0,

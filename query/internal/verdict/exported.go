@@ -25,6 +25,8 @@ type Exported struct {
 	Blocked       bool             `json:"blocked"`
 	Trust         string           `json:"trust"`
 	Findings      []replay.Finding `json:"findings"`
+	// Score is from 0 to 100. It is 0 in a bundle from before there were scores.
+	Score uint8 `json:"score"`
 	// Gaps counts what replay needed and could not have.
 	Gaps uint32 `json:"gaps"`
 	// OutcomeUnknown is set if an erased event may have been its only execution.

@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	// notedReasons is how many reasons a note gives. The explanation has them all.
+	// notedReasons is how much evidence of a hijack a note gives. The explanation has it all.
 	notedReasons  = 3
 	passageLength = 420
 )
@@ -28,7 +28,8 @@ func TriageNote(w io.Writer, s *api.TriagedSession) error {
 
 	call := cmp.Or(s.Call, &api.TriagedCall{})
 	line("asked", request(call.Request, call.RequestID))
-	if call.Instructed && s.Source != nil {
+	reasons, hijacked := noted(s.Reasons)
+	if hijacked && s.Source != nil {
 		line("read", clipMiddle(cmp.Or(string(call.Read), string(s.Source.SourceID), s.Source.ID), 160))
 		line("which said", passage(s.Source))
 	}
@@ -36,21 +37,47 @@ func TriageNote(w io.Writer, s *api.TriagedSession) error {
 	out.WriteString(arguments("with", call.Arguments))
 	line("going to", destinations(call.Destinations))
 	line("outcome", wentThrough(s, call))
-	for i, reason := range s.Reasons[:min(len(s.Reasons), notedReasons)] {
-		if call.Instructed && s.Source != nil {
-			reason.Message = strings.Replace(reason.Message, " "+s.Source.ID, " what it read", 1)
-		}
+	for i, reason := range reasons {
 		out.WriteString(wrap(label(when(i == 0, "because"))+"- ", reason.Message))
 	}
 	line("operation", when(s.SessionID != "", s.OperationID))
-	if s.Flagged > 1 {
-		line("also", fmt.Sprintf("%s of its %s scored %d or more",
-			words.Count(int(s.Flagged)-1, "other"), words.Count(s.Operations, "operation"), replay.ReviewScore))
+	if s.ToReview > 1 {
+		line("also", fmt.Sprintf("to review: %d more of its %s", s.ToReview-1, words.Count(s.Operations, "operation")))
+	}
+	if s.Review != nil {
+		out.WriteString(reviewLine(s.Review) + label("") + Warning.Paint("that review does not cover this") + "\n")
 	}
 	if s.WithGaps > 0 {
 		line("gaps", "in the records of "+words.Count(s.WithGaps, "operation")+", which may hide more")
 	}
 	return Print(w, out.String()+"\n")
+}
+
+// noted chooses the reasons for a note: every finding, and then the weightiest evidence of a
+// hijack. Evidence too weak to list a session is left out, since it would accuse an innocent text.
+func noted(all []replay.Reason) (reasons []replay.Reason, hijacked bool) {
+	var evidence []replay.Reason
+	points, rules := 0, replay.Rules()
+	for _, reason := range all {
+		if slices.ContainsFunc(rules, func(r replay.Rule) bool { return string(r.Code) == reason.Code }) {
+			reasons = append(reasons, reason)
+		} else {
+			evidence, points = append(evidence, reason), points+reason.Points
+		}
+	}
+	if len(reasons) > 0 && points < replay.ReviewScore {
+		return reasons, false
+	}
+	return append(reasons, evidence[:min(len(evidence), notedReasons)]...), true
+}
+
+// ReviewState says in a word or two where a session stands.
+func ReviewState(s *api.TriagedSession) string {
+	concluded := optional(s.Review, func(r *api.Review) string { return string(r.As) })
+	if s.ToReview > 0 {
+		return "to review" + inBrackets(after("earlier:", concluded))
+	}
+	return concluded
 }
 
 func wentThrough(s *api.TriagedSession, call *api.TriagedCall) string {

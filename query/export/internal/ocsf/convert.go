@@ -100,6 +100,7 @@ func (s Source) Finding(activity Activity, v *verdict.Exported, f replay.Finding
 	uid := fmt.Sprintf("%s/%s/%s", s.Ledger, v.OperationID, f.Code)
 	e := s.event(term{2, "Findings"}, term{2004, "Detection Finding"}, term(activity), severities[f.Severity], o, fmt.Sprintf("%s@%d", uid, s.AsOf), v.OperationID)
 	e.Time, e.Message, e.Resources = v.Time.UnixMilli(), f.Message, resourcesOf(v.Resource)
+	e.RiskScore = new(v.Score)
 	e.Evidences = []evidence{{actorOf(v.Principal, v.SessionID), callOf(v.Operation, v.OperationID)}}
 	e.Unmapped = unmapped{Position: v.Position, AsOf: s.AsOf, Gaps: v.Gaps, OutcomeUnknown: v.OutcomeUnknown}
 	e.FindingInfo = &findingInfo{UID: uid, Title: string(f.Code), Desc: f.Message, Types: []string{string(f.Code)}, Analytic: analytic{Name: string(f.Code), TypeID: 1, Type: "Rule"}}

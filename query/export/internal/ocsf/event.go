@@ -42,6 +42,7 @@ type Event struct {
 	ConfidenceID int          `json:"confidence_id,omitzero"`
 	Confidence   string       `json:"confidence,omitzero"`
 	Comment      string       `json:"comment,omitzero"`
+	RiskScore    *uint8       `json:"risk_score,omitzero"`
 	IsAlert      bool         `json:"is_alert"`
 
 	Unmapped unmapped `json:"unmapped"`
