@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"strings"
 	"time"
@@ -25,9 +26,9 @@ func (a *app) demoCommand() *cobra.Command {
 	var stay bool
 	cmd := &cobra.Command{
 		Use:   "demo",
-		Short: "Record an invented week of agent traffic, and explain the incident in it",
-		Long: `Publish an invented week of agent traffic through the real pipeline, and explain the
-prompt injection in it.
+		Short: "Record an invented week of agent traffic, and find the incidents in it",
+		Long: `Publish an invented week of agent traffic through the real pipeline, and show what triage
+finds in it: a coding agent that leaks a key, and a prompt injection that ends in a payment.
 
 To keep invented events out of your real ledger, the demo uses a data folder of its own,
 unless you name one with --data, BACKTRAIL_DATA or --config.`,
@@ -83,26 +84,30 @@ func (a *app) runDemo(ctx context.Context, c *client.Client) error {
 	if err := week.Publish(ctx, a.visit.Server.NATSURL, a.config.Tenant, options...); err != nil {
 		return err
 	}
-	if err := c.Settle(ctx); err != nil {
-		return err
+	if err := week.Leak.Import(ctx, c); err != nil {
+		return fmt.Errorf("import the coding agent's log: %w", err)
 	}
 	incident := week.Incident
-	e, err := c.Explain(ctx, api.ExplainRequest{Operation: incident.OperationID})
-	if err != nil {
+	if a.config.JSON {
+		e, err := c.Explain(ctx, api.ExplainRequest{Operation: incident.OperationID})
+		if err != nil {
+			return err
+		}
+		return a.printJSON(e)
+	}
+	a.notef("Which sessions should you read first? This is what \"backtrail triage\" says:\n")
+	if _, err := a.triageNotes(ctx, c, api.TriageRequest{Limit: 2}); err != nil {
 		return err
 	}
-	return a.print(e, func() error {
-		a.notef("Money went to the account %s. This is what \"backtrail explain %s\" says:\n", incident.Account, incident.OperationID)
-		err := a.printExplanation(e, "text")
-		a.notef("\nTry next:\n  %s", strings.Join([]string{
-			a.suggestion("search", "--text", incident.Account),
-			a.suggestion("impact", "--source", incident.SourceID),
-			a.suggestion("findings"),
-			a.suggestion("metrics"),
-			a.suggestion("verify"),
-		}, "\n  "))
-		return err
-	})
+	a.suggestNext(
+		a.suggestion("triage"),
+		a.suggestion("impact", "--secret", week.Leak.Key),
+		a.suggestion("explain", incident.OperationID),
+		a.suggestion("impact", "--source", incident.SourceID),
+		a.suggestion("metrics"),
+		a.suggestion("verify"),
+	)
+	return nil
 }
 
 // confirm asks a question whose answer is no, unless a person at a terminal says yes.

@@ -1,5 +1,6 @@
 // Package demo invents the traffic of a small company's agents: routine work,
-// a few mishaps, and one prompt injection that ends in a payment.
+// a few mishaps, one prompt injection that ends in a payment, and one that makes a
+// coding agent leak a key.
 //
 // Every calendar week, from Monday in UTC, is a pure function of its date. Two
 // runs therefore agree byte for byte where they overlap, and a later run only
@@ -24,6 +25,8 @@ type Week struct {
 	// Events are in order of time.
 	Events   []Event
 	Incident Incident
+	// Leak is not among the events: it is a log to import.
+	Leak Leak
 }
 
 // Event is an event and who publishes it.
@@ -51,7 +54,7 @@ func New(end time.Time) *Week {
 	first, second := write(monday, end), write(monday.Add(7*day), end)
 	events := slices.Concat(first.events, second.events)
 	slices.SortStableFunc(events, func(a, b Event) int { return a.Event.Common().Time.Compare(b.Event.Common().Time) })
-	return &Week{Events: events, Incident: first.incident}
+	return &Week{Events: events, Incident: first.incident, Leak: leak(monday)}
 }
 
 // Publish sends the events for tenant to the NATS at url, each on its own
