@@ -52,6 +52,7 @@ func (a *app) tokenCreateCommand() *cobra.Command {
   read       read everything but content and input
   payloads   with read or export: content and input too
   export     take copies of the ledger
+  review     record reviews, and accept patterns
   admin      manage the tenant, its tokens included`,
 		Example: "  backtrail token create --scope publish --role control --producer gate\n  backtrail token create --scope read,payloads --name dana --expires 8h",
 		Args:    cobra.NoArgs,
