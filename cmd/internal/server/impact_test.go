@@ -76,7 +76,7 @@ func testImpactStarts(t *testing.T, b *served.Backtrail) {
 	later.Since = time.Date(2026, 3, 2, 0, 0, 0, 0, time.UTC)
 	same(t, "since a time", impact(t, c, later).operations, "op2")
 	for _, start := range api.ImpactStarts() {
-		_, err := client.Collect(c.Impact(t.Context(), from(start, `\' OR 1=1 --`)))
+		_, err := client.Collect(b.Owner(t, "starts").Impact(t.Context(), from(start, `\' OR 1=1 --`)))
 		refused(t, err, 404, "nothing recorded names")
 	}
 }
