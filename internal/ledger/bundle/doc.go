@@ -16,8 +16,7 @@
 //     commits to.
 //   - proof.jsonl: the hashes of the positions that are left out.
 //   - verdicts.jsonl: replay's verdict on each operation, with its score and reviews, as of the
-//     checkpoint.
-//     outcome_unknown is true if an erased event may have been its only execution.
+//     checkpoint. outcome_unknown is true if an erased event may have been its only execution.
 //   - checkpoint: the signed checkpoint.
 //   - manifest.json, manifest.sig: what the bundle claims, and its signature.
 //
