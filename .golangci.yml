@@ -15,6 +15,8 @@ linters:
   exclusions:
     presets:
       - std-error-handling # Close, Flush, Remove and printing
+    rules:
+      - { linters: [staticcheck], text: "unknown `embed` tag option" } # an option of JSON v2
   settings:
     nolintlint:
       require-explanation: true

@@ -194,7 +194,7 @@ func unread(start *node, history triage.History) (sources []*node) {
 		}
 		for _, parent := range n.parents {
 			r := readingOf(parent)
-			if !seen[parent] && !(r.known && history.Extends(r.history)) && (r.source == nil || !history.Has(r.source)) {
+			if !seen[parent] && (!r.known || !history.Extends(r.history)) && (r.source == nil || !history.Has(r.source)) {
 				seen[parent], pending = true, append(pending, parent)
 			}
 		}

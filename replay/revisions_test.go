@@ -119,7 +119,7 @@ func TestErasingAFailureDoesNotRestoreAPromotion(t *testing.T) {
 	failure := promote("f", 160, "plan", fields{"result": "FAIL", "@erased": schema.WhollyErased})
 	source := replay.NewMemorySource(sound().with(promote("p", 150, "plan", nil), failure).records())
 	a := must(replay.New(source, replay.Options{}).Ancestry(t.Context(), "plan"))
-	if plan := a.Lineage.Nodes[1]; plan.PromotedBy != "" || !plan.EffectiveTrust.Untrusted() || len(a.Gaps) != 1 {
+	if plan := a.Nodes[1]; plan.PromotedBy != "" || !plan.EffectiveTrust.Untrusted() || len(a.Gaps) != 1 {
 		t.Errorf("the node is %+v, with the gaps %+v", plan, a.Gaps)
 	}
 }

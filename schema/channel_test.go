@@ -85,7 +85,8 @@ func TestRecord(t *testing.T) {
 	if !decision.Forged() || node.Forged() {
 		t.Error("only a control event can be forged")
 	}
-	if decision.Time() != received || node.Time() != received.AddDate(0, 1, 0) { //nolint:revive // the zone must be UTC too
+	if !decision.Time().Equal(received) || !node.Time().Equal(received.AddDate(0, 1, 0)) ||
+		decision.Time().Location() != time.UTC || node.Time().Location() != time.UTC {
 		t.Errorf("times %v and %v", decision.Time(), node.Time())
 	}
 	want := []Key{{ByID, "m"}, {ByParent, "a"}, {ByContentHash, "h"}, MemoryKey("s", "h")}

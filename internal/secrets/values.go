@@ -195,5 +195,5 @@ func isCode(value string) bool {
 		return false
 	}
 	// Some tokens have dots too, and some passwords brackets.
-	return len(value) < 24 || !randomRun(value[alnums.start(value, len(value), longValue):]) && !(value[0] == '/' && Random(value))
+	return len(value) < 24 || !randomRun(value[alnums.start(value, len(value), longValue):]) && (value[0] != '/' || !Random(value))
 }

@@ -39,13 +39,13 @@ func (r *report) readFigures(ctx context.Context, view *store.View) error {
 		}
 		if groups := split[metric.Name]; groups != nil {
 			for _, g := range metric.Groups {
-				groups.add(group{g.Labels, g.Figure.Words(metric.Unit)})
+				groups.add(group{g.Labels, g.Words(metric.Unit)})
 			}
 			groups.Total += uint64(metric.MoreGroups)
 		} else if !slices.Contains([]string{"events", "operations", "quarantined_events"}, metric.Name) { // the record has these
 			at := slices.IndexFunc(definitions, func(d api.MetricDefinition) bool { return d.Name == metric.Name })
 			name := strings.ToUpper(metric.Name[:1]) + strings.ReplaceAll(metric.Name[1:], "_", " ")
-			f.Totals = append(f.Totals, measured{name, definitions[at].Definition, metric.Figure.Words(metric.Unit)})
+			f.Totals = append(f.Totals, measured{name, definitions[at].Definition, metric.Words(metric.Unit)})
 		}
 	}
 	return err

@@ -59,7 +59,7 @@ func (r *report) readHigh(ctx context.Context, view *store.View) error {
 		return err
 	}
 	for _, g := range counted[0].Groups {
-		r.High.Reviewed = append(r.High.Reviewed, group{g.Labels, g.Figure.Words(counted[0].Unit)})
+		r.High.Reviewed = append(r.High.Reviewed, group{g.Labels, g.Words(counted[0].Unit)})
 	}
 	return view.Query(ctx, store.Into(&r.High.Total, &r.High.NotBlocked),
 		"SELECT count(), countIf(NOT blocked) FROM verdicts ARRAY JOIN codes AS code WHERE has(?, code) AND "+query.Within("time", r.Period), codes)

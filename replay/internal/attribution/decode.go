@@ -21,8 +21,8 @@ func Decoded(s string) string { return decoded(s, maxLayers) }
 
 func decoded(s string, layers int) string {
 	var out strings.Builder
-	copied := 0
-	for start, end := 0, 0; start < len(s) && layers > 0; start = max(end, start+1) {
+	var copied, end int
+	for start := 0; start < len(s) && layers > 0; start = max(end, start+1) {
 		end = encodedEnd(s, start)
 		if end-start < minEncoded {
 			continue

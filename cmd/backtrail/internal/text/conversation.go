@@ -73,7 +73,7 @@ func turnLines(turn replay.Turn, step api.SessionStep, outcomes map[replay.Optio
 	}
 	switch turn.Type {
 	case "call":
-		tool, main := cmp.Or(string(step.Node.Label), "call"), cmp.Or(turn.Text, step.Summary)
+		tool, main := cmp.Or(step.Node.Label, "call"), cmp.Or(turn.Text, step.Summary)
 		if main == tool {
 			main = ""
 		}

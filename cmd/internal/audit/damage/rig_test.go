@@ -89,7 +89,10 @@ func (r *rig) notices(tenant string) map[string]string {
 func (r *rig) get(path string) (int, string) {
 	request := must(http.NewRequestWithContext(r.t.Context(), http.MethodGet, r.URL+path, nil))
 	request.Header.Set("Authorization", "Bearer "+r.OwnerToken)
-	response := must(http.DefaultClient.Do(request))
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		r.t.Fatal(err)
+	}
 	defer response.Body.Close()
 	return response.StatusCode, string(must(io.ReadAll(response.Body)))
 }
