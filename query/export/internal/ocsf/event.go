@@ -37,12 +37,12 @@ type Event struct {
 
 	FindingInfo  *findingInfo `json:"finding_info,omitzero"`
 	Evidences    []evidence   `json:"evidences,omitzero"`
+	RiskScore    *uint8       `json:"risk_score,omitzero"`
 	StatusID     int          `json:"status_id,omitzero"`
 	Status       string       `json:"status,omitzero"`
 	ConfidenceID int          `json:"confidence_id,omitzero"`
 	Confidence   string       `json:"confidence,omitzero"`
 	Comment      string       `json:"comment,omitzero"`
-	RiskScore    *uint8       `json:"risk_score,omitzero"`
 	IsAlert      bool         `json:"is_alert"`
 
 	Unmapped unmapped `json:"unmapped"`
