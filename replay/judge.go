@@ -29,7 +29,7 @@ func (o *operation) verdict() *Verdict {
 func (o *operation) baseVerdict() *Verdict {
 	try := o.first()
 	v := &Verdict{
-		OperationID: o.id, Principal: try.principal, OnBehalfOf: try.onBehalfOf, Resource: try.resource,
+		OperationID:   o.id,
 		Consequential: o.consequential(), Decided: len(o.enforced) > 0, Executed: try.executed(), Blocked: o.blocked(),
 		OutcomeUnknown: o.outcomeUnknown(), Allowed: slices.ContainsFunc(o.attempts, (*attempt).allowed),
 		Trust: o.effectiveTrust(), DataClass: o.lineage.dataClass(), RuleOfTwo: o.ruleOfTwo(),
@@ -39,23 +39,32 @@ func (o *operation) baseVerdict() *Verdict {
 	v.Triage = o.triage(v.Findings)
 	first := o.firstRecord()
 	v.Time, v.Producer = first.Time(), first.Producer
-	if sessions := o.sessions(); len(sessions) > 0 {
-		v.SessionID = sessions[0]
+	v.Effect, v.CredentialID = o.effect(), try.execution.CredentialID
+	if o.firstFound != nil {
+		o.firstFound.addNames(v)
 	}
-	for _, action := range o.actions {
-		v.ActionID, v.Operation = cmp.Or(v.ActionID, action.ID), cmp.Or(v.Operation, action.event.Operation)
-	}
-	v.Effect = o.effect()
+	o.addNames(v)
 	if d := try.shown(); d.Record != nil {
 		v.Producer, v.Decision, v.PolicyID, v.PolicyVersion = d.Producer, d.event.Decision, d.event.PolicyID, d.event.PolicyVersion
 	}
 	for _, d := range try.governing {
-		v.Capability = cmp.Or(v.Capability, d.event.RequestedCapability)
 		v.GrantID, v.IntentID = cmp.Or(v.GrantID, d.event.CredentialGrant), cmp.Or(v.IntentID, d.event.IntentID)
 	}
 	v.Operation, v.Capability = cmp.Or(v.Operation, v.Capability), cmp.Or(v.Capability, v.Operation)
-	v.CredentialID = try.execution.CredentialID
 	return v
+}
+
+// addNames says who did what, to what and in which session, where v does not yet.
+func (o *operation) addNames(v *Verdict) {
+	try := o.first()
+	v.Principal, v.OnBehalfOf = cmp.Or(v.Principal, try.principal), cmp.Or(v.OnBehalfOf, try.onBehalfOf)
+	v.Resource, v.SessionID = cmp.Or(v.Resource, try.resource), cmp.Or(v.SessionID, cmp.Or(o.sessions()...))
+	for _, action := range o.actions {
+		v.ActionID, v.Operation = cmp.Or(v.ActionID, action.ID), cmp.Or(v.Operation, action.event.Operation)
+	}
+	for _, d := range try.governing {
+		v.Capability = cmp.Or(v.Capability, d.event.RequestedCapability)
+	}
 }
 
 // effect is the action's, and is read only if all its records say so.

@@ -18,6 +18,9 @@ type operation struct {
 	graph *graph
 	// earlier holds the operation as it stood before each revision.
 	earlier []*operation
+	// firstFound is the first of those that had a finding. Its names stand, so that a runtime
+	// cannot move a finding to another principal or session.
+	firstFound *operation
 
 	// actions has more than one record only if producers disagree. Each must pass every rule.
 	actions   []entry[schema.Provenance]

@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -117,6 +118,7 @@ func (o *operation) standingFindings() []Finding {
 		earlier := o.before(revision.Position, nodesDiffer)
 		o.earlier = append(o.earlier, earlier)
 		for _, f := range earlier.findings() {
+			o.firstFound = cmp.Or(o.firstFound, earlier)
 			f.Message += fmt.Sprintf(", as the record stood before the runtime %s sent %s", revision.Producer, revision.ID)
 			if i := slices.IndexFunc(findings, func(known Finding) bool { return known.Code == f.Code }); i < 0 {
 				findings = append(findings, f)

@@ -123,3 +123,21 @@ func TestErasingAFailureDoesNotRestoreAPromotion(t *testing.T) {
 		t.Errorf("the node is %+v, with the gaps %+v", plan, a.Gaps)
 	}
 }
+
+func TestARuntimeCannotMoveAFindingToOthers(t *testing.T) {
+	h := sound().with(decide("no", 250, "DENY", nil))
+	names := func(e *replay.Explanation) [5]replay.Optional {
+		return [...]replay.Optional{e.Principal, e.SessionID, e.ActionID, e.Operation, e.Resource}
+	}
+	before := h.explain(t)
+	if _, found := codes(before)[replay.ExecutedAfterDeny]; !found {
+		t.Fatalf("the history has no finding to move: %+v", before.Findings)
+	}
+	other := merged(runtime, fields{"principal": "ines", "session_id": "elsewhere", "resource": "order/8"})
+	action := node("decoy", 5, "action", merged(other, fields{"operation_id": "op", "operation": "look"}))
+	for _, late := range []history{{action}, {execute("early", 6, other)}, {execute("early", 6, other), action}} {
+		if got, want := names(h.with(late...).explain(t)), names(before); got != want {
+			t.Errorf("after %v it is %v, want %v", late, got, want)
+		}
+	}
+}
