@@ -2,12 +2,17 @@ package replay
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/backtrail/backtrail/schema"
 )
+
+// ErrInterrupted marks an engine's error that depends on the machine, such as a time limit.
+// Another try may give an answer.
+var ErrInterrupted = errors.New("it may succeed later")
 
 // Compiler prepares a published policy for evaluation. Its error says, for
 // people, why the policy cannot be run.

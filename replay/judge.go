@@ -2,6 +2,7 @@ package replay
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -22,6 +23,9 @@ func (o *operation) verdict() *Verdict {
 	}))
 	o.addCited(v)
 	o.addSignals(v)
+	for _, again := range o.reruns {
+		v.Provisional = v.Provisional || errors.Is(again.failure, ErrInterrupted)
+	}
 	return v
 }
 

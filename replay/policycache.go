@@ -2,7 +2,10 @@ package replay
 
 import (
 	"context"
+	"errors"
+	"maps"
 	"sync"
+	"sync/atomic"
 
 	"github.com/backtrail/backtrail/schema"
 )
@@ -22,6 +25,8 @@ type compiledPolicy struct {
 	mutex  sync.Mutex
 	policy Policy
 	err    error
+	// interrupted is set, and read without the mutex, if err depends on the machine.
+	interrupted atomic.Bool
 }
 
 // maxCachedPolicies bounds a cache, which starts afresh when it is full.
@@ -41,8 +46,16 @@ func (c *PolicyCache) compile(ctx context.Context, compiler Compiler, policy *sc
 			return nil, ctx.Err()
 		}
 		slot.policy, slot.err = compiled, err
+		slot.interrupted.Store(errors.Is(err, ErrInterrupted))
 	}
 	return slot.policy, slot.err
+}
+
+// ForgetInterrupted has the policies whose compilation ended in [ErrInterrupted] compiled again.
+func (c *PolicyCache) ForgetInterrupted() {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	maps.DeleteFunc(c.policies, func(_ policyKey, slot *compiledPolicy) bool { return slot.interrupted.Load() })
 }
 
 func (c *PolicyCache) slot(key policyKey) *compiledPolicy {

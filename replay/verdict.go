@@ -72,6 +72,8 @@ type Verdict struct {
 	Findings  []Finding
 	// Gaps has the first 100 of each kind.
 	Gaps []Gap
+	// Provisional is whether a policy's run ended in [ErrInterrupted], so that another replay may differ.
+	Provisional bool
 	Triage
 }
 

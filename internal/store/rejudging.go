@@ -144,3 +144,27 @@ func (s *Store) DropForgedVerdicts(ctx context.Context, tenant string) error {
 	}
 	return nil
 }
+
+// Provisional is the Rules of a verdict that a limit of the machine cut short. No version has it.
+const Provisional = 0
+
+// ProvisionalVerdicts returns the positions of each tenant's provisional verdicts.
+func (s *Store) ProvisionalVerdicts(ctx context.Context) (map[string][]uint64, error) {
+	positions := map[string][]uint64{}
+	err := s.each(ctx, func(row Scanner) error {
+		var tenant string
+		var position uint64
+		err := row.Scan(&tenant, &position)
+		positions[tenant] = append(positions[tenant], position)
+		return err
+	}, "SELECT tenant, position FROM verdicts FINAL WHERE rules = ? AND dropped = 0", Provisional)
+	return positions, err
+}
+
+// ReplaceVerdicts stores verdicts outside any step or pass. If they are lost, the earlier ones stand.
+func (s *Store) ReplaceVerdicts(ctx context.Context, writer Writer, verdicts []*Verdict) error {
+	if err := s.CheckWriter(ctx, writer); err != nil {
+		return err
+	}
+	return s.insertVerdicts(ctx, verdicts)
+}

@@ -19,7 +19,7 @@ type Verdict struct {
 	AsOf uint64 `ch:"as_of"`
 	// Dropped is 1 to withdraw the verdict at Position.
 	Dropped uint8 `ch:"dropped"`
-	// Rules is the version of the rules that made it.
+	// Rules is the version of the rules that made it, or else [Provisional].
 	Rules uint32 `ch:"rules"`
 	// RejudgedFrom is 0 if new events led to this verdict. For history that was
 	// judged again, it is the AsOf of the last verdict that they did lead to.

@@ -24,7 +24,7 @@ type Mismatch struct {
 
 // Check replays every operation of the view, and returns the first stored
 // verdict that is missing, wrong or without an operation, or nil. A verdict
-// that a later event has already replaced is not compared, and an outdated one
+// that a later event has already replaced is not compared, and an outdated or provisional one
 // only in what no rule decides. progress, if set, is told how many positions are done.
 func (a *Assessor) Check(ctx context.Context, view *store.View, progress func(done uint64)) (*Mismatch, error) {
 	if err := a.Await(ctx, view); err != nil {
@@ -147,7 +147,7 @@ func difference(stored, want *store.Verdict, outdated bool) string {
 	if want == nil {
 		return fmt.Sprintf("there is a verdict on %q, but no such operation starts here", stored.OperationID)
 	}
-	if outdated {
+	if outdated || (stored.Rules == store.Provisional && stored.Gaps > 0) || want.Rules == store.Provisional {
 		return inconsistency(stored, want.OperationID)
 	}
 	stored.AsOf, stored.RejudgedFrom, stored.Time = want.AsOf, want.RejudgedFrom, stored.Time.UTC()

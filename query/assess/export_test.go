@@ -10,3 +10,6 @@ func (a *Assessor) SetLong(events int) { a.long = events }
 
 // Advance takes one step and one slice, in an assessor that is not running.
 func (a *Assessor) Advance(ctx context.Context, tenant string) { a.advance(ctx, tenant, true) }
+
+// RetryProvisional judges the provisional verdicts again.
+func (a *Assessor) RetryProvisional(ctx context.Context) error { return a.retryProvisional(ctx) }

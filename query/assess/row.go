@@ -28,6 +28,9 @@ func (s *step) row(position uint64, v *replay.Verdict) (*store.Verdict, error) {
 		UntrustedInput: v.RuleOfTwo.UntrustedInput, SensitiveData: v.RuleOfTwo.SensitiveData, StateChange: v.RuleOfTwo.StateChange,
 		Findings: string(findings), Gaps: uint32(len(v.Gaps)), Score: uint8(v.Score), HijackScore: hijackScore(v),
 	}
+	if v.Provisional {
+		row.Rules = store.Provisional
+	}
 	for _, finding := range v.Findings {
 		row.Codes = append(row.Codes, string(finding.Code))
 	}

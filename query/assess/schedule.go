@@ -31,6 +31,12 @@ func (a *Assessor) Run(ctx context.Context) {
 	var workers errgroup.Group
 	workers.SetLimit(tenantsAtOnce)
 	defer workers.Wait() //nolint:errcheck // failures are noted for each tenant
+	retried := make(chan struct{})
+	go func() {
+		defer close(retried)
+		a.keepRetrying(ctx)
+	}()
+	defer func() { <-retried }()
 	stepped := make(chan struct{}, 1)
 	for ctx.Err() == nil {
 		a.forgetIdleKeys()

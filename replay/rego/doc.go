@@ -44,5 +44,5 @@
 //
 // Compiling, and the work inside one built-in, cannot be counted. Each compilation and evaluation
 // is therefore also stopped after a minute, or when the process's live heap has grown by 512 MiB.
-// That is a not_evaluable gap which names the limit.
+// That is a not_evaluable gap which names the limit, and the error is a [replay.ErrInterrupted].
 package rego

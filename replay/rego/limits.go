@@ -2,7 +2,6 @@ package rego
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"runtime/metrics"
 	"strings"
@@ -11,6 +10,8 @@ import (
 
 	"github.com/open-policy-agent/opa/v1/ast"
 	"github.com/open-policy-agent/opa/v1/topdown"
+
+	"github.com/backtrail/backtrail/replay"
 )
 
 type limits struct {
@@ -50,7 +51,7 @@ func limited[T any](ctx context.Context, l *limiter, work func(topdown.Cancel) (
 		return none, err
 	}
 	if l.abandoned.Load() >= maxAbandoned {
-		return none, errors.New("earlier runs of the policy passed their limits and have not yet stopped")
+		return none, fmt.Errorf("earlier runs of the policy have not yet stopped; %w", replay.ErrInterrupted)
 	}
 	var result T
 	done, cancel := make(chan error, 1), topdown.NewCancel()
@@ -95,10 +96,10 @@ func (l limits) watch(ctx context.Context, done <-chan error) (finished bool, er
 		}
 		heap := liveHeap()
 		if least = min(least, heap); heap-least > l.heap {
-			return false, fmt.Errorf("the policy passed the memory limit of %d MiB", l.heap>>20)
+			return false, fmt.Errorf("the policy passed the memory limit of %d MiB; %w", l.heap>>20, replay.ErrInterrupted)
 		}
 	}
-	return false, fmt.Errorf("the policy passed the time limit of %v", l.time)
+	return false, fmt.Errorf("the policy passed the time limit of %v; %w", l.time, replay.ErrInterrupted)
 }
 
 func liveHeap() uint64 {

@@ -210,11 +210,13 @@ func TestRunawayPoliciesAreStopped(t *testing.T) {
 	p.limiter.limits.time = 3 * watchInterval
 	_, err := p.Evaluate(t.Context(), replay.Request{})
 	wantError(t, err, "time limit")
+	wantError(t, err, replay.ErrInterrupted.Error())
 
 	p = compile(t, module(`allow if count([numbers.range(n, 1000000) | some n in numbers.range(1, 10)]) < 0`))
 	p.limiter.limits.heap = 8 << 20
 	_, err = p.Evaluate(t.Context(), replay.Request{})
 	wantError(t, err, "memory limit")
+	wantError(t, err, replay.ErrInterrupted.Error())
 
 	ctx, cancel := context.WithTimeout(t.Context(), watchInterval)
 	defer cancel()
