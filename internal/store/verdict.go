@@ -88,6 +88,12 @@ func (v *View) VerdictsOn(ctx context.Context, operations []string) iter.Seq2[*V
 	return v.Verdicts(ctx, "PREWHERE "+c.sql+" ORDER BY position", c.args...)
 }
 
+// UnknownOutcomes returns, sorted, the operations whose only execution may have been erased.
+func (v *View) UnknownOutcomes(ctx context.Context) (operations []string, err error) {
+	err = v.Query(ctx, collect(&operations), "SELECT operation_id FROM verdicts WHERE outcome_unknown ORDER BY operation_id")
+	return operations, err
+}
+
 func (s *Store) insertVerdicts(ctx context.Context, verdicts []*Verdict) error {
 	return s.send(ctx, "verdicts", func(batch driver.Batch) error {
 		for _, verdict := range verdicts {

@@ -58,6 +58,8 @@ type run struct {
 	format format
 	// records counts what the format has written.
 	records uint64
+	// unknownOutcomes holds, sorted and for OCSF, the operations that may have been executed.
+	unknownOutcomes []string
 }
 
 // Run sends the pieces of the export's files, which send must not keep. The
@@ -66,6 +68,11 @@ func Run(ctx context.Context, job Job, send func(api.ExportPiece, []byte) error)
 	r := &run{Job: job}
 	if r.selection, err = choose(ctx, job); err != nil {
 		return nil, err
+	}
+	if job.Request.Format == api.FormatOCSF {
+		if r.unknownOutcomes, err = job.View.UnknownOutcomes(ctx); err != nil {
+			return nil, err
+		}
 	}
 	r.tally = bundle.NewTally(r.scope)
 	r.format, err = r.newFormat(func(file string, piece []byte) error {

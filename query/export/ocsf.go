@@ -33,7 +33,8 @@ func (f ocsfFormat) encode(b *batch) (func() error, error) {
 	for _, record := range b.chosenRecords() {
 		// A runtime's claim to a decision is none. It is reported as a finding.
 		if decision, ok := record.Event.(*schema.SecurityDecision); ok && !record.Forged() {
-			events = append(events, f.source.Decision(record, decision, query.EventOf(record, f.Payloads).Event))
+			_, unknown := slices.BinarySearch(f.unknownOutcomes, decision.OperationID)
+			events = append(events, f.source.Decision(record, decision, query.EventOf(record, f.Payloads).Event, unknown))
 		}
 	}
 	return f.lines(events)

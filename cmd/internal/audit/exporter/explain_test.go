@@ -129,6 +129,13 @@ func (r rig) testErasedOutcome(t *testing.T) {
 	for operation, want := range map[string]int{"ran": 1, "stopped": 0} {
 		for format, file := range map[api.ExportFormat]string{api.FormatBundle: bundle.VerdictsFile, api.FormatOCSF: "", api.FormatPROV: ""} {
 			text := save(t, c, api.ExportRequest{Format: format, Operations: []string{operation}}).read(file)
+			want := want
+			if format == api.FormatOCSF {
+				want *= 2 // the decision says so too, since there may be no finding
+				if blocked := bytes.Contains(text, []byte(`"Blocked"`)); blocked != (want == 0) {
+					t.Errorf("the OCSF export of %s says blocked: %t", operation, blocked)
+				}
+			}
 			if got := len(regexp.MustCompile(`outcome_unknown": ?true`).FindAll(text, -1)); got != want {
 				t.Errorf("the %s export of %s has %d unknown outcomes:\n%s", format, operation, got, text)
 			}

@@ -68,12 +68,15 @@ func (s Source) event(category, class, activity, severity term, o outcome, uid, 
 }
 
 // Decision returns the API Activity of a gate's answer. raw is as much of the event as may be shown.
-func (s Source) Decision(record *schema.Record, d *schema.SecurityDecision, raw []byte) Event {
+// A denial is not called blocked if the operation's outcome is unknown.
+func (s Source) Decision(record *schema.Record, d *schema.SecurityDecision, raw []byte, outcomeUnknown bool) Event {
 	o, severity := denied, low
 	if d.Mode == schema.Shadow {
 		o, severity = logged, informational
 	} else if d.Decision == schema.Allow {
 		o, severity = allowed, informational
+	} else if outcomeUnknown {
+		o.disposition = unknown.disposition
 	}
 	e := s.event(term{6, "Application Activity"}, term{6003, "API Activity"}, term{99, "Authorize"}, severity, o,
 		fmt.Sprintf("%s/%d", s.Ledger, record.Position), d.OperationID)
@@ -82,7 +85,7 @@ func (s Source) Decision(record *schema.Record, d *schema.SecurityDecision, raw 
 	e.Actor = cmp.Or(actorOf(d.Principal, d.SessionID), &actor{AppName: "unknown"})
 	e.Policy = &policy{UID: d.PolicyID, Version: d.PolicyVersion, IsApplied: d.Mode != schema.Shadow}
 	e.Message, e.StatusCode, e.StatusDetail, e.RawData = string(d.Decision)+" "+e.API.Operation, string(d.Decision), d.Reason, string(raw)
-	e.Unmapped = unmapped{Position: record.Position, OnBehalfOf: d.OnBehalfOf}
+	e.Unmapped = unmapped{Position: record.Position, OnBehalfOf: d.OnBehalfOf, OutcomeUnknown: outcomeUnknown}
 	if record.Erased == schema.PayloadErased {
 		e.Unmapped.Erased = "payload"
 	}
