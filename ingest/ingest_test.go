@@ -39,7 +39,7 @@ func facts(from, to int) string {
 func rowsOf(t *testing.T, p *pipeline.Pipeline, tenant string) []*store.Row {
 	t.Helper()
 	var rows []*store.Row
-	for row, err := range p.View(t, tenant).Rows(t.Context(), "ORDER BY position") {
+	for row, err := range p.View(t, tenant).Rows(t.Context(), store.AllOf()) {
 		rows = append(rows, must(row, err))
 	}
 	return rows

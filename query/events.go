@@ -87,6 +87,8 @@ func withoutPayload(object []byte) (rest jsontext.Value, had bool) {
 }
 
 // Within returns the SQL condition that a column of times is in a range.
+//
+// Deprecated: no function of Backtrail takes SQL. Pass the range itself.
 func Within(column string, span api.Range) string { return store.Period(span).Contains(column) }
 
 // Quarantined streams the rows that are not valid events, oldest first.

@@ -62,9 +62,15 @@ func Findings(ctx context.Context, view *store.View, which api.FindingsRequest) 
 			yield(nil, err)
 			return
 		}
-		clauses, args := findingsClauses(which, codes)
+		filter := store.FindingsFilter{
+			Period: store.Period(which.Range), Codes: codes,
+			Principal: which.Principal, SessionID: which.SessionID, NotBlocked: which.NotBlocked,
+		}
+		if !which.Unreviewed {
+			filter.Limit = which.Limit
+		}
 		listed := 0
-		for verdict, err := range view.Verdicts(ctx, clauses, args...) {
+		for verdict, err := range view.VerdictsWithFindings(ctx, filter) {
 			var findings []replay.Finding
 			if err == nil {
 				err = json.Unmarshal([]byte(verdict.Findings), &findings)
@@ -103,25 +109,6 @@ func Unheard(ctx context.Context, view *store.View, which api.FindingsRequest) (
 		}
 	}
 	return "", nil
-}
-
-func findingsClauses(which api.FindingsRequest, codes []string) (string, []any) {
-	where, args := "WHERE hasAny(codes, ?) AND "+Within("time", which.Range), []any{codes}
-	if which.Principal != "" {
-		where, args = where+" AND principal = ?", append(args, which.Principal)
-	}
-	if which.SessionID != "" {
-		where, args = where+" AND session_id = ?", append(args, which.SessionID)
-	}
-	if which.NotBlocked {
-		where += " AND NOT blocked"
-	}
-	const newestFirst = " ORDER BY time DESC, position DESC"
-	if which.Limit == 0 || which.Unreviewed {
-		return where + newestFirst, args
-	}
-	// Choosing the rows first spares reading every column of all the others.
-	return fmt.Sprintf("WHERE position IN (SELECT position FROM verdicts %s%s LIMIT %d)%[2]s", where, newestFirst, which.Limit), args
 }
 
 func about(v *store.Verdict, finding replay.Finding) *api.OperationFinding {

@@ -18,16 +18,15 @@ var ErrWhichPolicy = impact.ErrWhichPolicy
 // Impact sends what something went on to influence. The stored verdicts must cover the view.
 // The impact of a secret searches payloads, and shows some.
 func (r *Replayers) Impact(ctx context.Context, view *store.View, which api.ImpactRequest, send func(*api.ImpactLine) error) error {
-	inRange := Within("time", which.Range)
 	if which.From != api.FromSecret {
-		return impact.Trace(ctx, view, r.For(view), which, impact.Holders{}, inRange, send)
+		return impact.Trace(ctx, view, r.For(view), which, impact.Holders{}, send)
 	}
 	search, err := findSecret(ctx, view, which.Value)
 	if err != nil {
 		return err
 	}
 	which.Value = "" // so that no message can quote it
-	return impact.Trace(ctx, view, r.For(view), which, search.Holders, inRange, func(line *api.ImpactLine) error {
+	return impact.Trace(ctx, view, r.For(view), which, search.Holders, func(line *api.ImpactLine) error {
 		return send(search.annotate(line))
 	})
 }

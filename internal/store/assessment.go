@@ -74,7 +74,7 @@ func (s *Store) insertMarked(ctx context.Context, writer Writer, a *Assessment) 
 // Assessed returns how many positions of the view the verdicts take into account.
 func (v *View) Assessed(ctx context.Context) (uint64, error) {
 	var reached uint64
-	err := v.store.each(v.scope(ctx, false), Into(&reached), "SELECT reached FROM assessments ORDER BY tenant DESC, at DESC LIMIT 1")
+	err := v.store.each(v.scope(ctx, false), scanTo(&reached), "SELECT reached FROM assessments ORDER BY tenant DESC, at DESC LIMIT 1")
 	return min(reached, v.size), err
 }
 
@@ -95,7 +95,7 @@ func (s *Store) RewindLostAssessments(ctx context.Context) error {
 		return err
 	}
 	claimed := map[string]uint64{}
-	err = s.each(ctx, func(row Scanner) error {
+	err = s.each(ctx, func(row scanner) error {
 		var tenant string
 		var after, reached uint64
 		var kept bool
@@ -126,11 +126,11 @@ const stepsSampled = 250_000
 func (s *Store) suspectSince(ctx context.Context) (string, error) {
 	const steps = "(SELECT at, marker FROM assessments UNION ALL SELECT at, marker FROM rejudgings)"
 	var count, lost uint64
-	if err := s.each(ctx, Into(&count), "SELECT count() FROM "+steps); err != nil {
+	if err := s.each(ctx, scanTo(&count), "SELECT count() FROM "+steps); err != nil {
 		return "", err
 	}
 	every := count/stepsSampled + 1
-	err := s.each(ctx, Into(&lost), "SELECT count() FROM "+steps+" WHERE at < "+recentSteps+` AND marker != 0 AND marker % ? = 0
+	err := s.each(ctx, scanTo(&lost), "SELECT count() FROM "+steps+" WHERE at < "+recentSteps+` AND marker != 0 AND marker % ? = 0
 		AND (marker NOT IN (SELECT position FROM verdicts WHERE position >= ? AND position % ? = 0)
 		OR marker NOT IN (SELECT reader FROM readers WHERE key = 0 AND reader % ? = 0))`, every, uint64(markers), every, every)
 	if lost > 0 {

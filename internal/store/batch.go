@@ -77,7 +77,7 @@ func (s *Store) ReadBack(ctx context.Context, writer Writer, b *Batch) error {
 	}
 	var stored, sameRun bool
 	query := "SELECT toBool(" + found + "), toBool(" + s.inThisRun("toUInt64(?)") + ")"
-	switch err := s.each(ctx, Into(&stored, &sameRun), query, append(args, uint64(writer))...); {
+	switch err := s.each(ctx, scanTo(&stored, &sameRun), query, append(args, uint64(writer))...); {
 	case err != nil:
 		return fmt.Errorf("read a batch back: %w", err)
 	case !sameRun:

@@ -70,7 +70,7 @@ func (t *tally) count(ctx context.Context, exactUpTo uint64) error {
 	var err error
 	if total <= exactUpTo {
 		err = t.countAll(ctx, " FINAL")
-	} else if err = t.store.each(ctx, Into(&rows), "SELECT count() FROM "+t.table); err == nil && rows == total {
+	} else if err = t.store.each(ctx, scanTo(&rows), "SELECT count() FROM "+t.table); err == nil && rows == total {
 		clear(t.lacking)
 	} else if err == nil {
 		if err = t.countAll(ctx, ""); err == nil {
@@ -85,7 +85,7 @@ func (t *tally) count(ctx context.Context, exactUpTo uint64) error {
 }
 
 func (t *tally) countAll(ctx context.Context, final string) error {
-	return t.store.each(ctx, func(row Scanner) error {
+	return t.store.each(ctx, func(row scanner) error {
 		var tenant string
 		var rows, last uint64
 		err := row.Scan(&tenant, &rows, &last)
@@ -134,12 +134,12 @@ func (s *Store) Stranded(ctx context.Context, from Resume, tenants []string) (ma
 	}
 	return s.perTenant(ctx, `SELECT tenant, maxIf(position + 1, seq <= ? OR received < fromUnixTimestamp64Nano(?)) FROM events
 		WHERE tenant IN tenants AND tenant NOT IN (SELECT tenant FROM commits WHERE stream != ?) GROUP BY tenant`,
-		max(from.At.Seq, from.Trimmed), before, from.At.Stream, Strings("tenants", tenants))
+		max(from.At.Seq, from.Trimmed), before, from.At.Stream, stringSet("tenants", tenants))
 }
 
 // NewestMessage returns the sequence number of the message that brought the newest event.
 func (s *Store) NewestMessage(ctx context.Context) (seq uint64, err error) {
-	err = s.each(ctx, Into(&seq), "SELECT argMax(seq, received) FROM events")
+	err = s.each(ctx, scanTo(&seq), "SELECT argMax(seq, received) FROM events")
 	return seq, err
 }
 

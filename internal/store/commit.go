@@ -66,7 +66,7 @@ func (s *Store) headMAC(head *Head) []byte {
 // fromSeq, in order. The latest is always among them.
 func (s *Store) Cursors(ctx context.Context, stream string, fromSeq uint64) ([]Cursor, error) {
 	var cursors []Cursor
-	err := s.each(ctx, func(row Scanner) error {
+	err := s.each(ctx, func(row scanner) error {
 		cursor, committed := Cursor{Stream: stream}, int64(0)
 		err := row.Scan(&cursor.StreamID, &cursor.Epoch, &cursor.AfterSeq, &cursor.Seq, &cursor.MessageTime, &committed)
 		cursor.CommittedAt = time.Unix(0, committed)
@@ -115,7 +115,7 @@ func (s *Store) Head(ctx context.Context, tenant string) (*Head, error) {
 
 func (s *Store) heads(ctx context.Context, where string, args ...any) (map[string]*Head, error) {
 	heads := map[string]*Head{}
-	err := s.each(ctx, func(row Scanner) error {
+	err := s.each(ctx, func(row scanner) error {
 		var head Head
 		var size uint64
 		var edge, mac string
@@ -159,7 +159,7 @@ func (s *Store) SyncCommits(ctx context.Context) error { return s.merge(ctx, "co
 func (s *Store) PruneCommits(ctx context.Context, at Cursor) error {
 	const before = "stream = ? AND (epoch, seq) <= (?, ?)"
 	var needless uint64
-	err := s.each(ctx, Into(&needless), "SELECT toUInt64(count() - uniqExact(tenant)) FROM commits WHERE "+before, at.Stream, at.Epoch, at.Seq)
+	err := s.each(ctx, scanTo(&needless), "SELECT toUInt64(count() - uniqExact(tenant)) FROM commits WHERE "+before, at.Stream, at.Epoch, at.Seq)
 	if err != nil || needless < pruneCommitsFrom {
 		return err
 	}

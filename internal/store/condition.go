@@ -47,21 +47,21 @@ func InRange(from, to uint64) Condition { return where("position >= ? AND positi
 
 // AtPositions chooses some positions. A query may use it once.
 func AtPositions(positions []uint64) Condition {
-	return where("position IN wanted_positions", Numbers("wanted_positions", positions))
+	return where("position IN wanted_positions", numberSet("wanted_positions", positions))
 }
 
 // InBuckets chooses the positions in some runs of equal size, which are numbered from 0.
 func InBuckets(size uint64, buckets []uint64) Condition {
-	return where("intDiv(position, ?) IN buckets", size, Numbers("buckets", buckets))
+	return where("intDiv(position, ?) IN buckets", size, numberSet("buckets", buckets))
 }
 
 // FoundBy chooses the positions that some hashed keys find. A query may use it once.
 func FoundBy(keys []uint64) Condition {
-	return where("position IN (SELECT position FROM lookup WHERE key IN wanted_keys)", Numbers("wanted_keys", keys))
+	return where("position IN (SELECT position FROM lookup WHERE key IN wanted_keys)", numberSet("wanted_keys", keys))
 }
 
 // IsReported chooses the valid events of producers: not wholly erased, and not Backtrail's own.
-func IsReported() Condition { return where(Reported) }
+func IsReported() Condition { return where(reported) }
 
 // IsQuarantined chooses the rows that are not valid events.
 func IsQuarantined() Condition { return where("quarantine != ''") }
@@ -84,5 +84,5 @@ func OfType(name string) Condition {
 
 // FromProducers chooses the events of some producers.
 func FromProducers(names []string) Condition {
-	return where("producer IN producers", Strings("producers", names))
+	return where("producer IN producers", stringSet("producers", names))
 }

@@ -23,7 +23,7 @@ func CanCountBy(field string) bool { return countedColumns[field] != "" }
 func (v *View) CountEventsBy(ctx context.Context, field string, c Condition, visit func(value string, count uint64) error) error {
 	var value string
 	var count uint64
-	return v.Query(ctx, func(row Scanner) error {
+	return v.query(ctx, func(row scanner) error {
 		if err := row.Scan(&value, &count); err != nil {
 			return err
 		}
@@ -43,7 +43,7 @@ func (v *View) HasEvent(ctx context.Context, c Condition) (bool, error) {
 
 // Extent returns the first and last positions that meet a condition, and how many do.
 func (v *View) Extent(ctx context.Context, c Condition) (first, last, count uint64, err error) {
-	err = v.Query(ctx, Into(&first, &last, &count), "SELECT min(position), max(position), count() FROM events WHERE "+c.sql, c.args...)
+	err = v.query(ctx, scanTo(&first, &last, &count), "SELECT min(position), max(position), count() FROM events WHERE "+c.sql, c.args...)
 	return first, last, count, err
 }
 
@@ -63,7 +63,7 @@ func (v *View) CountErasedControl(ctx context.Context, since time.Time) (uint64,
 // CountStored counts the valid events that some messages of an epoch added. seqs is in order, and not empty.
 func (v *View) CountStored(ctx context.Context, epoch uint32, seqs []uint64) (uint64, error) {
 	return v.CountEvents(ctx, where(`seq IN messages AND quarantine = ''
-		AND position >= (SELECT max(size) FROM commits WHERE (epoch, seq) < (?, ?))`, epoch, seqs[0], Numbers("messages", seqs)))
+		AND position >= (SELECT max(size) FROM commits WHERE (epoch, seq) < (?, ?))`, epoch, seqs[0], numberSet("messages", seqs)))
 }
 
 // Totals counts a ledger's rows.
@@ -75,7 +75,7 @@ type Totals struct {
 
 // Totals returns those of the view.
 func (v *View) Totals(ctx context.Context) (t Totals, err error) {
-	err = v.Query(ctx, Into(&t.Events, &t.Quarantined, &t.Erased, &t.LastReceived),
+	err = v.query(ctx, scanTo(&t.Events, &t.Quarantined, &t.Erased, &t.LastReceived),
 		`SELECT countIf(quarantine = '' AND role IN ('control', 'runtime')), countIf(quarantine != ''), countIf(erased != 0),
 			maxIf(received, role != 'system') FROM events`)
 	return t, err

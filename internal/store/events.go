@@ -87,16 +87,16 @@ func (r *Row) setKept(kept string) {
 }
 
 // scanEntry reads entryColumns.
-func scanEntry(from Scanner) (*Row, error) { return scanInto(from, new(Row)) }
+func scanEntry(from scanner) (*Row, error) { return scanInto(from, new(Row)) }
 
 // scanRow reads allColumns.
-func scanRow(from Scanner) (*Row, error) {
+func scanRow(from scanner) (*Row, error) {
 	r := new(Row)
 	return scanInto(from, r, &r.Event, &r.Time, &r.Principal, &r.Decision, &r.Shadow, &r.Capability,
 		&r.PolicyVersion, &r.SourceID, &r.DataClass, &r.Link, &r.Topic, &r.Passed, &r.Expires, &r.Quarantine, &r.Outline)
 }
 
-func scanInto(from Scanner, r *Row, derived ...any) (*Row, error) {
+func scanInto(from scanner, r *Row, derived ...any) (*Row, error) {
 	var raw, kept string
 	into := append(make([]any, 0, 28), &r.Tenant, &r.Position, (*string)(&r.Role), &r.Producer, &r.Received, &r.AssignedID,
 		&raw, (*uint8)(&r.Erased), &kept, &r.ErasedBy, &r.Seq, &r.Seal)

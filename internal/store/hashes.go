@@ -46,7 +46,7 @@ func (v *View) readUpperNodes(ctx context.Context, nodes []*ledger.Node) error {
 	}
 	stored := map[ledger.Node]tlog.Hash{}
 	query, set := among("SELECT position, level, hash FROM tree WHERE position IN", pluck(nodes, (*ledger.Node).Last))
-	err := v.Query(ctx, func(row Scanner) error {
+	err := v.query(ctx, func(row scanner) error {
 		var position uint64
 		var level uint8
 		var text string

@@ -9,7 +9,7 @@ import (
 // Versions streams, in position order, every row that ClickHouse holds from one
 // position up to another. Unlike [View.Rows] it keeps those that are outranked.
 func (v *View) Versions(ctx context.Context, from, to uint64) iter.Seq2[*Row, error] {
-	return sequence(scanRow, func(read func(Scanner) error) error {
+	return sequence(scanRow, func(read func(scanner) error) error {
 		return v.store.each(v.scope(ctx, false), read,
 			"SELECT "+allColumns+" FROM events WHERE position >= ? AND position < ? ORDER BY position", from, to)
 	})
@@ -30,7 +30,7 @@ type NodeAt struct {
 // Nodes returns the stored nodes that the positions from one up to another complete.
 func (v *View) Nodes(ctx context.Context, from, to uint64) (map[NodeAt]string, error) {
 	nodes := map[NodeAt]string{}
-	err := v.Query(ctx, func(row Scanner) error {
+	err := v.query(ctx, func(row scanner) error {
 		var at NodeAt
 		var hash string
 		err := row.Scan(&at.Position, &at.Level, &hash)

@@ -77,7 +77,7 @@ func (s *Store) NoteInspection(ctx context.Context, found Inspection) (err error
 // LastInspection returns the last note, or the zero value if ClickHouse has restarted since.
 func (s *Store) LastInspection(ctx context.Context) (found Inspection, err error) {
 	var damage string
-	err = s.each(ctx, Into((*uint64)(&found.Writer), &found.Whole, &damage),
+	err = s.each(ctx, scanTo((*uint64)(&found.Writer), &found.Whole, &damage),
 		"SELECT writer, whole, damage FROM (SELECT * FROM inspections FINAL LIMIT 1) WHERE "+s.inThisRun("writer"))
 	if err == nil && damage != "" {
 		err = json.Unmarshal([]byte(damage), &found.Damage)

@@ -41,10 +41,10 @@ func (f *KeyFilter) place(key uint64) (word *uint64, bits uint64) {
 }
 
 // addRows returns a reader of rows whose one column is a key.
-func (f *KeyFilter) addRows() func(Scanner) error {
+func (f *KeyFilter) addRows() func(scanner) error {
 	var key uint64
 	into := []any{&key}
-	return func(row Scanner) error {
+	return func(row scanner) error {
 		err := row.Scan(into...)
 		f.Add(key)
 		return err

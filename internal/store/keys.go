@@ -21,20 +21,35 @@ func (v *View) distinctKeys(ctx context.Context, c Condition) ([]uint64, error) 
 	return list[uint64](ctx, v, "SELECT DISTINCT key FROM lookup WHERE "+c.sql, c.args...)
 }
 
+// SomePositions returns up to limit of the positions that some hashed keys find. One may come more than once.
+func (v *View) SomePositions(ctx context.Context, keys []uint64, limit int) ([]uint64, error) {
+	return v.unmerged(ctx, "SELECT position FROM lookup WHERE key IN wanted"+limitTo(limit), numberSet("wanted", keys))
+}
+
+// KeysFinding returns those of some hashed keys that have at least some number of rows. A repeated row may count twice.
+func (v *View) KeysFinding(ctx context.Context, keys []uint64, least int) ([]uint64, error) {
+	return v.unmerged(ctx, "SELECT key FROM lookup WHERE key IN wanted GROUP BY key HAVING count() >= ?", numberSet("wanted", keys), least)
+}
+
+// unmerged returns the one column of a query, without FINAL.
+func (v *View) unmerged(ctx context.Context, query string, args ...any) ([]uint64, error) {
+	return one[[]uint64](ctx, v, "SELECT groupArray(*) FROM ("+query+") SETTINGS final = 0", args...)
+}
+
 // EachKey visits the rows of the look-up table whose position meets a condition.
 func (v *View) EachKey(ctx context.Context, c Condition, visit func(KeyAt)) error {
 	read := pairs(func(key, position uint64) { visit(KeyAt{key, position}) })
-	return v.Query(ctx, read, "SELECT key, position FROM lookup WHERE "+c.sql, c.args...)
+	return v.query(ctx, read, "SELECT key, position FROM lookup WHERE "+c.sql, c.args...)
 }
 
 // EachReading visits the recorded readings of some hashed keys. One may come more than once.
 func (v *View) EachReading(ctx context.Context, keys []uint64, visit func(Reading)) error {
 	var r Reading
-	return v.Query(ctx, func(row Scanner) error {
+	return v.query(ctx, func(row scanner) error {
 		err := row.Scan(&r.Key, &r.Reader, &r.Horizon)
 		visit(r)
 		return err
-	}, "SELECT key, reader, horizon FROM readers WHERE key IN changed SETTINGS final = 0", Numbers("changed", keys))
+	}, "SELECT key, reader, horizon FROM readers WHERE key IN changed SETTINGS final = 0", numberSet("changed", keys))
 }
 
 // StoredKeys returns a filter of the keys before a position, less the kinds that replay never looks up.
@@ -55,5 +70,5 @@ func (v *View) loadFilter(ctx context.Context, from string, args ...any) (*KeyFi
 		return nil, err
 	}
 	filter := NewKeyFilter(count + max(count/2, leastRoom))
-	return filter, v.Query(ctx, filter.addRows(), "SELECT key"+from, args...)
+	return filter, v.query(ctx, filter.addRows(), "SELECT key"+from, args...)
 }

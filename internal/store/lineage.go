@@ -20,8 +20,7 @@ func (v *View) LatestNodes(ctx context.Context, period Period, capability string
 		}
 		c = AllOf(c, AnyOf(AllOf(named, where("capability != ''")), v.inOperations(ids)))
 	}
-	const latest = " ORDER BY position DESC"
-	return v.Entries(ctx, "WHERE position IN (SELECT position FROM events WHERE "+c.sql+latest+limitTo(limit)+")"+latest, c.args...), nil
+	return v.entries(ctx, firstRows("events", c, "position DESC", limit), c.args...), nil
 }
 
 // inOperations chooses the positions of some operations. Keys can share a hash, so it may choose others too.
@@ -31,4 +30,45 @@ func (v *View) inOperations(ids []string) Condition {
 
 func (v *View) operationIDs(ctx context.Context, c Condition) ([]string, error) {
 	return list[string](ctx, v, "SELECT operation_id FROM verdicts WHERE "+c.sql, c.args...)
+}
+
+// EachSourceWithPrefix visits the events whose source_id starts with a prefix.
+func (v *View) EachSourceWithPrefix(ctx context.Context, prefix string, visit func(position uint64, id string)) error {
+	return v.query(ctx, pairs(visit), "SELECT position, source_id FROM events PREWHERE source_id != '' AND startsWith(source_id, ?)", prefix)
+}
+
+// PositionsOfPrincipal returns those of the events that a principal made, or that were made for it.
+func (v *View) PositionsOfPrincipal(ctx context.Context, name string) ([]uint64, error) {
+	return list[uint64](ctx, v, "SELECT position FROM events PREWHERE "+reported+` WHERE principal = ? OR position(raw, 'on_behalf_of') > 0
+		AND (JSONExtractString(raw, 'on_behalf_of') = ? OR JSONExtractRaw(raw, 'on_behalf_of') = ?)`, name, name, name)
+}
+
+// PositionsOfVerifier returns those of a verifier's verifications.
+func (v *View) PositionsOfVerifier(ctx context.Context, name string) ([]uint64, error) {
+	return list[uint64](ctx, v, "SELECT position FROM events PREWHERE event = 'verification' AND role = 'control' AND principal = ?", name)
+}
+
+// OperationsOfPrincipal returns the ids of the operations that a principal made, or that were made for it.
+func (v *View) OperationsOfPrincipal(ctx context.Context, name string) ([]string, error) {
+	return v.operationIDs(ctx, where("principal = ? OR on_behalf_of = ?", name, name))
+}
+
+// OperationsWithCredential returns the ids of the operations that cite a credential.
+func (v *View) OperationsWithCredential(ctx context.Context, id string) ([]string, error) {
+	return v.operationIDs(ctx, where("has(credentials, ?)", id))
+}
+
+// OperationsUnderGrant returns the ids of the operations that cite a grant, or a credential that was issued under it.
+func (v *View) OperationsUnderGrant(ctx context.Context, id string) ([]string, error) {
+	issued, err := list[string](ctx, v, `SELECT JSONExtractString(raw, 'credential_id') FROM events
+		PREWHERE event = 'credential_issued' AND role = 'control' WHERE JSONExtractString(raw, 'grant_id') = ?`, id)
+	if err != nil {
+		return nil, err
+	}
+	return v.operationIDs(ctx, where("has(grants, ?) OR arrayExists(c -> c IN issued, credentials)", id, stringSet("issued", issued)))
+}
+
+// DecisionsUnder streams the enforced decisions under a version of any policy, in no order.
+func (v *View) DecisionsUnder(ctx context.Context, version string) iter.Seq2[*Row, error] {
+	return v.Events(ctx, AllOf(IsDecision(false), where("policy_version = ?", version)), Unordered)
 }

@@ -82,7 +82,7 @@ func (v *View) at(ctx context.Context, positions []uint64, kept []*Row) (map[uin
 	}
 	query, set := among("SELECT "+entryColumns+" FROM events "+where+" position IN", wanted)
 	// Picking the most erased version here is faster than FINAL.
-	err := v.store.each(v.scope(ctx, false), func(from Scanner) error {
+	err := v.store.each(v.scope(ctx, false), func(from scanner) error {
 		row, err := scanEntry(from)
 		if err == nil && (rows[row.Position] == nil || rows[row.Position].Erased <= row.Erased) {
 			rows[row.Position] = row

@@ -37,7 +37,7 @@ func (s *Store) migrate(ctx context.Context) error {
 		}
 	}
 	var applied []uint32
-	if err := s.each(ctx, Into(&applied), "SELECT groupUniqArray(version) FROM migrations"); err != nil {
+	if err := s.each(ctx, scanTo(&applied), "SELECT groupUniqArray(version) FROM migrations"); err != nil {
 		return fmt.Errorf("read the store's version: %w", err)
 	}
 	names, err := fs.Glob(migrationFiles, "migrations/*.sql")

@@ -95,7 +95,7 @@ func (v *View) Outlines(ctx context.Context, positions []uint64) ([]*schema.Reco
 	into, records := []any{&position, &outline, &nanos}, make(map[uint64]*schema.Record, len(positions)/2)
 	query, set := among(`SELECT position, outline, toUnixTimestamp64Nano(time) FROM events
 		WHERE (outline != '' OR erased = ?) AND position IN`, positions)
-	err := v.store.each(v.scope(ctx, false), func(row Scanner) error {
+	err := v.store.each(v.scope(ctx, false), func(row scanner) error {
 		if err := row.Scan(into...); err != nil {
 			return err
 		}

@@ -20,6 +20,11 @@ func (p Period) Contains(column string) string {
 	return "(" + condition + ")"
 }
 
+// Has reports whether a time is in the period.
+func (p Period) Has(t time.Time) bool {
+	return !t.Before(p.Since) && (p.Until.IsZero() || t.Before(p.Until))
+}
+
 // instant writes a time in SQL, held to the years that ClickHouse has.
 func instant(t time.Time) string {
 	if first := time.Date(1900, 1, 1, 0, 0, 0, 0, time.UTC); t.Before(first) {

@@ -25,7 +25,7 @@ func (s *Store) TenantsWith(ctx context.Context, key schema.Key) ([]string, erro
 	for tenant := range sizes {
 		all, keys = append(all, tenant), append(keys, s.secret.HashKey(tenant, key))
 	}
-	err = s.each(ctx, collect(&found), "SELECT DISTINCT tenant FROM lookup WHERE tenant IN tenants AND key IN wanted", Strings("tenants", all), Numbers("wanted", keys))
+	err = s.each(ctx, collect(&found), "SELECT DISTINCT tenant FROM lookup WHERE tenant IN tenants AND key IN wanted", stringSet("tenants", all), numberSet("wanted", keys))
 	return found, err
 }
 
@@ -40,7 +40,7 @@ func (v *View) Outranked(ctx context.Context) (partitions []uint64, err error) {
 // MergeVerdicts rewrites the verdicts, for all tenants, without those that have been replaced.
 func (s *Store) MergeVerdicts(ctx context.Context) error {
 	var parts uint64
-	if err := s.each(ctx, Into(&parts), "SELECT count() FROM "+ownParts+" AND active AND table = 'verdicts'"); err != nil || parts == 0 {
+	if err := s.each(ctx, scanTo(&parts), "SELECT count() FROM "+ownParts+" AND active AND table = 'verdicts'"); err != nil || parts == 0 {
 		return err
 	}
 	return s.merge(ctx, "verdicts")
@@ -68,7 +68,7 @@ func (s *Store) RemoveOldParts(ctx context.Context, patience time.Duration) (lef
 		case <-ctx.Done():
 			return len(parts), ctx.Err()
 		}
-		waited := Strings("waited", parts)
+		waited := stringSet("waited", parts)
 		parts = nil
 		if err := s.each(ctx, collect(&parts), old+" AND part IN waited", textTables, waited); err != nil {
 			return 0, err
@@ -92,7 +92,7 @@ func (s *Store) keepOldParts(ctx context.Context, seconds int) error {
 // are left. Those that an operator detached always are.
 func (s *Store) RemoveDetachedParts(ctx context.Context) (left int, err error) {
 	var broken [][2]string
-	err = s.each(ctx, func(row Scanner) error {
+	err = s.each(ctx, func(row scanner) error {
 		var table, name, reason string
 		err := row.Scan(&table, &name, &reason)
 		if left++; reason != "" {

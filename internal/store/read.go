@@ -21,12 +21,12 @@ const (
 // Events streams the rows that meet a condition, without their derived columns.
 func (v *View) Events(ctx context.Context, c Condition, order Order) iter.Seq2[*Row, error] {
 	by := [...]string{OldestFirst: " ORDER BY position", NewestFirst: " ORDER BY position DESC"}
-	return v.Entries(ctx, "WHERE "+c.sql+by[order], c.args...)
+	return v.entries(ctx, "WHERE "+c.sql+by[order], c.args...)
 }
 
 // Quarantined streams the invalid events that were received in a period, oldest first. A limit of 0 is none.
 func (v *View) Quarantined(ctx context.Context, period Period, limit int) iter.Seq2[*Row, error] {
-	return v.Entries(ctx, "WHERE quarantine != '' AND "+period.Contains("received")+" ORDER BY position"+limitTo(limit))
+	return v.entries(ctx, "WHERE quarantine != '' AND "+period.Contains("received")+" ORDER BY position"+limitTo(limit))
 }
 
 // ReceivedAt returns when the event at a position was received, or the zero time if its row is missing.
@@ -42,7 +42,7 @@ func (v *View) Producers(ctx context.Context) ([]string, error) {
 // EachSourceID visits the source_id of the event at each of some positions.
 func (v *View) EachSourceID(ctx context.Context, positions []uint64, visit func(position uint64, id string)) error {
 	c := AtPositions(positions)
-	return v.Query(ctx, pairs(visit), "SELECT position, source_id FROM events WHERE "+c.sql, c.args...)
+	return v.query(ctx, pairs(visit), "SELECT position, source_id FROM events WHERE "+c.sql, c.args...)
 }
 
 // ErasureState says how much of an event is left.
@@ -55,7 +55,7 @@ type ErasureState struct {
 // ErasureStates streams those of the events at some positions.
 func (v *View) ErasureStates(ctx context.Context, positions []uint64) iter.Seq2[ErasureState, error] {
 	c := AtPositions(positions)
-	return stream(ctx, v, func(row Scanner) (s ErasureState, err error) {
+	return stream(ctx, v, func(row scanner) (s ErasureState, err error) {
 		err = row.Scan(&s.Position, (*uint8)(&s.Erased), &s.HasPayload)
 		return s, err
 	}, `SELECT position, erased, toBool(arrayExists(name -> JSONExtractRaw(raw, name) NOT IN ('', 'null'), ['content', 'input']))

@@ -8,36 +8,20 @@ import (
 	"testing"
 	"time"
 
-	"github.com/ClickHouse/clickhouse-go/v2"
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/backtrail/backtrail/internal/ledger"
 	"github.com/backtrail/backtrail/internal/store"
+	"github.com/backtrail/backtrail/internal/testrig"
 	"github.com/backtrail/backtrail/internal/testrig/pipeline"
 	"github.com/backtrail/backtrail/schema"
 )
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
-func exec(t *testing.T, p *pipeline.Pipeline, statement string) {
-	t.Helper()
-	conn := must(clickhouse.Open(must(clickhouse.ParseDSN(p.DSN))))
-	defer conn.Close()
-	if err := conn.Exec(t.Context(), statement); err != nil {
-		t.Fatal(err)
-	}
-}
-
 // erase writes a tombstone beside the original, as the sweeper does.
 func erase(t *testing.T, p *pipeline.Pipeline, view *store.View, position uint64) {
 	t.Helper()
-	exec(t, p, "SYSTEM STOP MERGES events")
-	row := *must(view.At(t.Context(), []uint64{position}))[position]
+	testrig.Exec(t, p.DSN, "SYSTEM STOP MERGES events")
+	row := *testrig.Must(view.At(t.Context(), []uint64{position}))[position]
 	row.Entry = row.Erase(schema.WhollyErased, view.Salts(position))
 	row.Columns = store.ColumnsOf(row.Record())
 	if err := p.Store.InsertRows(t.Context(), []*store.Row{&row}); err != nil {
@@ -56,15 +40,15 @@ func TestAKeptActivationGivesWayToAnyOtherRow(t *testing.T) {
 		view := p.View(t, tenant)
 		check := func(want ...string) {
 			t.Helper()
-			found := must(view.Lookup(t.Context(), []schema.Key{{Kind: schema.ByType, Value: "policy_activated"}}))[0]
+			found := testrig.Must(view.Lookup(t.Context(), []schema.Key{{Kind: schema.ByType, Value: "policy_activated"}}))[0]
 			if got := []string{found[0].ID, found[1].ID, found[2].ID}; len(found) != count || !slices.Equal(got, want) {
 				t.Errorf("%d activations start with %q, want %q", len(found), got, want)
 			}
 		}
 		check("a0", "a1", "a2")
 		check("a0", "a1", "a2")
-		exec(t, p, "SYSTEM START MERGES events")
-		exec(t, p, "ALTER TABLE events UPDATE raw = replace(raw, 'a2', 'other'), seal = seal + 1 WHERE position = 2 SETTINGS mutations_sync = 1")
+		testrig.Exec(t, p.DSN, "SYSTEM START MERGES events")
+		testrig.Exec(t, p.DSN, "ALTER TABLE events UPDATE raw = replace(raw, 'a2', 'other'), seal = seal + 1 WHERE position = 2 SETTINGS mutations_sync = 1")
 		check("a0", "a1", "other")
 		erase(t, p, view, 1)
 		check("a0", "", "other")
@@ -74,7 +58,7 @@ func TestAKeptActivationGivesWayToAnyOtherRow(t *testing.T) {
 func TestKeptHashesProveNoChangedRow(t *testing.T) {
 	p := pipeline.Start(t)
 	p.Put(t, "a", schema.Runtime, strings.Repeat(`{"event":"note","content":"true"}`+"\n", 100))
-	view, head := p.View(t, "a"), must(p.Store.Head(t.Context(), "a"))
+	view, head := p.View(t, "a"), testrig.Must(p.Store.Head(t.Context(), "a"))
 	prove := func() error {
 		_, err := view.WithCache().Under(t.Context(), head.Tree.Checkpoint(ledger.Origin{}), []uint64{5, 70})
 		return err
@@ -82,7 +66,7 @@ func TestKeptHashesProveNoChangedRow(t *testing.T) {
 	if err := errors.Join(prove(), prove()); err != nil {
 		t.Fatal(err)
 	}
-	exec(t, p, "ALTER TABLE events UPDATE raw = replace(raw, 'true', 'false') WHERE position = 70 SETTINGS mutations_sync = 1")
+	testrig.Exec(t, p.DSN, "ALTER TABLE events UPDATE raw = replace(raw, 'true', 'false') WHERE position = 70 SETTINGS mutations_sync = 1")
 	if err := prove(); !errors.Is(err, ledger.ErrNotProved) {
 		t.Errorf("got %v", err)
 	}
@@ -98,7 +82,7 @@ func TestOutlines(t *testing.T) {
 	view := p.View(t, "a")
 	erase(t, p, view, 3)
 	var got []*schema.Provenance
-	for _, record := range slices.SortedFunc(slices.Values(must(view.Outlines(t.Context(), []uint64{0, 1, 2, 3}))), func(a, b *schema.Record) int { return int(a.Position) - int(b.Position) }) {
+	for _, record := range slices.SortedFunc(slices.Values(testrig.Must(view.Outlines(t.Context(), []uint64{0, 1, 2, 3}))), func(a, b *schema.Record) int { return int(a.Position) - int(b.Position) }) {
 		got = append(got, record.Event.(*schema.Provenance))
 	}
 	want := []*schema.Provenance{
@@ -112,8 +96,8 @@ func TestOutlines(t *testing.T) {
 		t.Error(diff)
 	}
 
-	exec(t, p, "SYSTEM START MERGES events")
-	exec(t, p, "ALTER TABLE events UPDATE outline = left(outline, 20) WHERE position = 0 SETTINGS mutations_sync = 1")
+	testrig.Exec(t, p.DSN, "SYSTEM START MERGES events")
+	testrig.Exec(t, p.DSN, "ALTER TABLE events UPDATE outline = left(outline, 20) WHERE position = 0 SETTINGS mutations_sync = 1")
 	if _, err := view.Outlines(t.Context(), []uint64{0}); err == nil || !strings.Contains(err.Error(), "damaged") {
 		t.Errorf("a cut outline gives %v", err)
 	}
@@ -122,10 +106,10 @@ func TestOutlines(t *testing.T) {
 func TestAProofCoversTheRowsThatWereReadAhead(t *testing.T) {
 	p := pipeline.Start(t)
 	p.Put(t, "a", schema.Runtime, `{"event":"note","content":"true"}`)
-	view, head := p.View(t, "a").WithCache(), must(p.Store.Head(t.Context(), "a"))
-	exec(t, p, "ALTER TABLE events UPDATE raw = replace(raw, 'true', 'false') WHERE 1 SETTINGS mutations_sync = 1")
-	must(view.Between(t.Context(), 0, 1))
-	exec(t, p, "ALTER TABLE events UPDATE raw = replace(raw, 'false', 'true') WHERE 1 SETTINGS mutations_sync = 1")
+	view, head := p.View(t, "a").WithCache(), testrig.Must(p.Store.Head(t.Context(), "a"))
+	testrig.Exec(t, p.DSN, "ALTER TABLE events UPDATE raw = replace(raw, 'true', 'false') WHERE 1 SETTINGS mutations_sync = 1")
+	testrig.Must(view.Between(t.Context(), 0, 1))
+	testrig.Exec(t, p.DSN, "ALTER TABLE events UPDATE raw = replace(raw, 'false', 'true') WHERE 1 SETTINGS mutations_sync = 1")
 	if _, err := view.Under(t.Context(), head.Tree.Checkpoint(ledger.Origin{}), []uint64{0}); !errors.Is(err, ledger.ErrNotProved) {
 		t.Errorf("got %v", err)
 	}
@@ -134,8 +118,16 @@ func TestAProofCoversTheRowsThatWereReadAhead(t *testing.T) {
 func TestErrorsQuoteNoArgument(t *testing.T) {
 	view := pipeline.Start(t).View(t, "default")
 	for _, query := range []string{"SELECT toUInt8(?)", "SELECT match('a', ?)", "SELECT nothing = ?", "SELECT 1 FROM WHERE ?"} {
-		if err := view.Query(t.Context(), store.Into(), query, "needle("); err == nil || strings.Contains(err.Error(), "needle") {
+		if err := view.Exec(t.Context(), query, "needle("); err == nil || strings.Contains(err.Error(), "needle") {
 			t.Errorf("%s gives %v", query, err)
 		}
+	}
+}
+
+func TestTwoSetsOfOneNameAreRefused(t *testing.T) {
+	both := store.AllOf(store.AtPositions([]uint64{0}), store.AtPositions([]uint64{1}))
+	_, err := pipeline.Start(t).View(t, "default").CountEvents(t.Context(), both)
+	if err == nil || !strings.Contains(err.Error(), "two sets") {
+		t.Errorf("got %v", err)
 	}
 }

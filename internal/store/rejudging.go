@@ -30,7 +30,7 @@ const latestRejudgings = `SELECT tenant, pass, rules, size, reached FROM rejudgi
 
 func (v *View) latestRejudging(ctx context.Context) (Rejudging, error) {
 	r := Rejudging{Tenant: v.tenant}
-	err := v.store.each(v.scope(ctx, false), Into(&r.Tenant, &r.Pass, &r.Rules, &r.Size, &r.Reached), latestRejudgings)
+	err := v.store.each(v.scope(ctx, false), scanTo(&r.Tenant, &r.Pass, &r.Rules, &r.Size, &r.Reached), latestRejudgings)
 	return r, err
 }
 
@@ -58,7 +58,7 @@ func (v *View) Outdated(ctx context.Context, rules uint32) (count uint64, err er
 	if err != nil || r.Done() {
 		return 0, err
 	}
-	err = v.Query(ctx, Into(&count), `SELECT countIf(as_of <= ? OR rules != ?) FROM verdicts
+	err = v.query(ctx, scanTo(&count), `SELECT countIf(as_of <= ? OR rules != ?) FROM verdicts
 		WHERE position >= ? AND position < ?`, r.Size, rules, r.Reached, r.Size)
 	return count, err
 }
@@ -99,7 +99,7 @@ func (s *Store) insertSlice(ctx context.Context, r Rejudging, after, marker uint
 // rewindLostSlices moves each pass since a time back to the first slice that ClickHouse has lost a part of.
 func (s *Store) rewindLostSlices(ctx context.Context, since string) error {
 	claimed, whole := map[string]Rejudging{}, map[string]uint64{}
-	err := s.each(ctx, func(row Scanner) error {
+	err := s.each(ctx, func(row scanner) error {
 		var r Rejudging
 		var after uint64
 		var kept bool
@@ -131,7 +131,7 @@ func (s *Store) rewindLostSlices(ctx context.Context, since string) error {
 func (s *Store) DropForgedVerdicts(ctx context.Context, tenant string) error {
 	// The ledger is read last, since it may grow meanwhile.
 	var claimed uint64
-	if err := s.each(ctx, Into(&claimed), "SELECT max(as_of) FROM verdicts WHERE tenant = ?", tenant); err != nil {
+	if err := s.each(ctx, scanTo(&claimed), "SELECT max(as_of) FROM verdicts WHERE tenant = ?", tenant); err != nil {
 		return err
 	}
 	now, err := s.View(ctx, tenant)
@@ -151,13 +151,9 @@ const Provisional = 0
 // ProvisionalVerdicts returns the positions of each tenant's provisional verdicts.
 func (s *Store) ProvisionalVerdicts(ctx context.Context) (map[string][]uint64, error) {
 	positions := map[string][]uint64{}
-	err := s.each(ctx, func(row Scanner) error {
-		var tenant string
-		var position uint64
-		err := row.Scan(&tenant, &position)
+	err := s.each(ctx, pairs(func(tenant string, position uint64) {
 		positions[tenant] = append(positions[tenant], position)
-		return err
-	}, "SELECT tenant, position FROM verdicts FINAL WHERE rules = ? AND dropped = 0", Provisional)
+	}), "SELECT tenant, position FROM verdicts FINAL WHERE rules = ? AND dropped = 0", Provisional)
 	return positions, err
 }
 

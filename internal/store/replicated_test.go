@@ -49,7 +49,7 @@ func TestARefusalOfTheQuorumIsTriedAgain(t *testing.T) {
 	for n := range uint64(20) {
 		noError(t, s.insert(t.Context(), "busy (n)", []uint64{n}))
 		var rows uint64
-		noError(t, s.each(t.Context(), Into(&rows), "SELECT n + throwIf(rand(n) % 2 = 0, 'behind', toInt32(289)) FROM (SELECT count() AS n FROM busy)"))
+		noError(t, s.each(t.Context(), scanTo(&rows), "SELECT n + throwIf(rand(n) % 2 = 0, 'behind', toInt32(289)) FROM (SELECT count() AS n FROM busy)"))
 		if rows != n+1 {
 			t.Fatalf("%d rows after %d inserts", rows, n+1)
 		}

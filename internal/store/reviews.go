@@ -8,15 +8,15 @@ import (
 	"github.com/backtrail/backtrail/schema"
 )
 
-// Routine is [Reported] less reviews and tools files, whose producers are people and may well fall silent.
-const Routine = "(" + Reported + " AND event NOT IN ('" + string(schema.TypeReview) + "', '" + string(schema.TypeTools) + "'))"
+// routine is reported less reviews and tools files, whose producers are people and may well fall silent.
+const routine = "(" + reported + " AND event NOT IN ('" + string(schema.TypeReview) + "', '" + string(schema.TypeTools) + "'))"
 
-// Unreviewed is the value of [FindingReview] for a finding that no review covers.
+// Unreviewed is the value of findingReview for a finding that no review covers.
 const Unreviewed = "unreviewed"
 
-// FindingReview is the SQL for how the finding in the column code was reviewed.
-// A query that has it must be given [ReviewedFindings.Sets].
-const FindingReview = `multiIf(concat(code, ' ', operation_id) IN findings_incident, 'incident',
+// findingReview is the SQL for how the finding in the column code was reviewed.
+// A query that has it must be given ReviewedFindings.sets.
+const findingReview = `multiIf(concat(code, ' ', operation_id) IN findings_incident, 'incident',
 	concat(code, ' ', operation_id) IN findings_harmless, 'harmless',
 	concat(code, ' ', operation_id) IN findings_accepted, 'accepted', '` + Unreviewed + `')`
 
@@ -33,10 +33,10 @@ func (r *ReviewedFindings) Add(operationID, code string, as schema.Disposition) 
 	r.byDisposition[as] = append(r.byDisposition[as], code+" "+operationID)
 }
 
-// Sets returns the arguments that [FindingReview] needs.
-func (r *ReviewedFindings) Sets() (sets []any) {
+// sets returns the arguments that findingReview needs.
+func (r *ReviewedFindings) sets() (sets []any) {
 	for _, as := range []schema.Disposition{schema.Incident, schema.Harmless, schema.Accepted} {
-		sets = append(sets, Strings("findings_"+string(as), r.byDisposition[as]))
+		sets = append(sets, stringSet("findings_"+string(as), r.byDisposition[as]))
 	}
 	return sets
 }
@@ -56,6 +56,5 @@ func (v *View) LastReceived(ctx context.Context) (time.Time, error) {
 // OperationsWithFindings streams the verdicts that have a finding with one of some codes. Each
 // has only its operation's id, time, session, principal, operation and resource, and all its codes.
 func (v *View) OperationsWithFindings(ctx context.Context, codes []string) iter.Seq2[*Verdict, error] {
-	return stream(ctx, v, scanStruct[Verdict], `SELECT operation_id, time, session_id, principal, operation, resource, codes
-		FROM verdicts WHERE hasAny(codes, ?)`, codes)
+	return v.verdicts(ctx, "operation_id, time, session_id, principal, operation, resource, codes", "WHERE hasAny(codes, ?)", codes)
 }

@@ -35,7 +35,7 @@ func (v *View) Runs(ctx context.Context) ([]Runs, error) { return v.store.AllRun
 
 // AllRuns returns every tenant's tasks.
 func (s *Store) AllRuns(ctx context.Context) (all []Runs, err error) {
-	err = s.each(ctx, func(row Scanner) error {
+	err = s.each(ctx, func(row scanner) error {
 		var runs Runs
 		var success, failure *time.Time
 		err := row.Scan(&runs.Tenant, &runs.Task, &success, &failure)

@@ -44,14 +44,12 @@ func (v *View) SessionsByScore(ctx context.Context, r Ranking) iter.Seq2[*Scored
 			FROM verdicts WHERE (` + rows + `) AND ` + r.Contains("time") + `
 			GROUP BY session_id, if(session_id = '', position, 0))
 		WHERE ` + groups + ` ORDER BY top.1 DESC, top.2 DESC, top.3 DESC, top.4`
-	return sequence(func(row Scanner) (*ScoredSession, error) {
+	return stream(ctx, v, func(row scanner) (*ScoredSession, error) {
 		s := new(ScoredSession)
 		t := &s.Top
 		return s, row.Scan(&t.Score, &t.Executed, &t.Time, &t.OperationID, &t.Position, &t.SessionID, &t.Principal, &t.Operation,
 			&t.Resource, &t.Blocked, &t.OutcomeUnknown, &t.Codes, &s.Operations, &s.Open, &s.WithGaps)
-	}, func(read func(Scanner) error) error {
-		return v.Query(ctx, read, query, Numbers("settled", slices.Collect(maps.Keys(r.Settled))))
-	})
+	}, query, numberSet("settled", slices.Collect(maps.Keys(r.Settled))))
 }
 
 // Coverage says how much of a period could be scored.
@@ -67,10 +65,10 @@ type Coverage struct {
 // Coverage returns that of a period.
 func (v *View) Coverage(ctx context.Context, period Period) (c Coverage, err error) {
 	within := period.Contains("time")
-	err = v.Query(ctx, Into(&c.Sessions, &c.WithGaps),
+	err = v.query(ctx, scanTo(&c.Sessions, &c.WithGaps),
 		"SELECT uniqExactIf(session_id, session_id != ''), countIf(gaps > 0) FROM verdicts WHERE "+within)
 	if err == nil {
-		err = v.Query(ctx, Into(&c.Erased), "SELECT count() FROM events WHERE erased = 2 AND role != 'system' AND "+within)
+		err = v.query(ctx, scanTo(&c.Erased), "SELECT count() FROM events WHERE erased = 2 AND role != 'system' AND "+within)
 	}
 	if err == nil {
 		c.Quarantined, err = v.QuarantinedIn(ctx, period)
@@ -85,7 +83,7 @@ func (v *View) Coverage(ctx context.Context, period Period) (c Coverage, err err
 func (v *View) QuarantinedIn(ctx context.Context, period Period) (count uint64, err error) {
 	// The message need not be JSON.
 	const stated = `parseDateTime64BestEffortOrNull(extract(raw, '"time"\\s*:\\s*"([0-9]{4}-[^"]+)"'), 9, 'UTC')`
-	err = v.Query(ctx, Into(&count), "SELECT count() FROM events WHERE quarantine != '' AND ("+
+	err = v.query(ctx, scanTo(&count), "SELECT count() FROM events WHERE quarantine != '' AND ("+
 		period.Contains("time")+" OR "+period.Contains(stated)+")")
 	return count, err
 }

@@ -23,7 +23,7 @@ func MayContain(phrases ...*phrase.Phrase) Condition {
 // MayContainSecret is [MayContain] for one phrase that stays out of the query's text,
 // which an external ClickHouse logs. A query may use it once.
 func MayContainSecret(p *phrase.Phrase) Condition {
-	return where("match(raw, assumeNotNull((SELECT * FROM phrase)))", Strings("phrase", []string{p.Pattern()}))
+	return where("match(raw, assumeNotNull((SELECT * FROM phrase)))", stringSet("phrase", []string{p.Pattern()}))
 }
 
 // MayHavePayload chooses the producers' events that were received by a time, and may still have a payload.

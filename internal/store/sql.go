@@ -13,26 +13,26 @@ import (
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
 )
 
-// Scanner reads the columns of one result row.
-type Scanner interface {
+// scanner reads the columns of one result row.
+type scanner interface {
 	Scan(into ...any) error
 	// ScanStruct matches columns to fields by their ch tags.
 	ScanStruct(into any) error
 }
 
-// Set is a list that travels beside a query, whose own text is capped at
+// namedSet is a list that travels beside a query, whose own text is capped at
 // 256 KiB. Pass it among the arguments, and write "x IN name".
-type Set struct {
+type namedSet struct {
 	name   string
 	kind   column.Type
 	values any
 }
 
-// Numbers returns a set of integers.
-func Numbers(name string, values []uint64) Set { return Set{name, "UInt64", values} }
+// numberSet returns a set of integers.
+func numberSet(name string, values []uint64) namedSet { return namedSet{name, "UInt64", values} }
 
-// Strings returns a set of strings.
-func Strings(name string, values []string) Set { return Set{name, "String", values} }
+// stringSet returns a set of strings.
+func stringSet(name string, values []string) namedSet { return namedSet{name, "String", values} }
 
 // among completes a query that ends in IN, and reads by primary key. For a few
 // values, many threads would cost more than the read itself.
@@ -50,7 +50,7 @@ const fewValues = 256
 // listed returns what to write after IN for some values, and the argument that goes with it.
 func listed(name string, values []uint64) (string, any) {
 	if len(values) > fewValues {
-		return name, Numbers(name, values)
+		return name, numberSet(name, values)
 	}
 	return "?", clickhouse.GroupSet{Value: pluck(values, func(value uint64) any { return value })}
 }
@@ -60,7 +60,7 @@ func attachSets(ctx context.Context, args []any) (context.Context, []any, error)
 	var rest []any
 	named := map[string]bool{}
 	for _, arg := range args {
-		set, ok := arg.(Set)
+		set, ok := arg.(namedSet)
 		if !ok {
 			rest = append(rest, arg)
 			continue
@@ -83,7 +83,7 @@ func attachSets(ctx context.Context, args []any) (context.Context, []any, error)
 
 // each runs a query, and calls read for each row until it fails. It is not
 // scoped to a tenant.
-func (s *Store) each(ctx context.Context, read func(Scanner) error, query string, args ...any) error {
+func (s *Store) each(ctx context.Context, read func(scanner) error, query string, args ...any) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	ctx, bound, err := attachSets(ctx, args)
@@ -129,14 +129,14 @@ func queryError(err error, hasArguments bool) error {
 	return fmt.Errorf("query ClickHouse: %w", err)
 }
 
-// Into returns a reader that scans a row into the given variables.
-func Into(variables ...any) func(Scanner) error {
-	return func(row Scanner) error { return row.Scan(variables...) }
+// scanTo returns a reader that scans a row into the given variables.
+func scanTo(variables ...any) func(scanner) error {
+	return func(row scanner) error { return row.Scan(variables...) }
 }
 
 // collect returns a reader that appends the one column of each row to a list.
-func collect[T any](into *[]T) func(Scanner) error {
-	return func(row Scanner) error {
+func collect[T any](into *[]T) func(scanner) error {
+	return func(row scanner) error {
 		var value T
 		err := row.Scan(&value)
 		*into = append(*into, value)
@@ -145,11 +145,11 @@ func collect[T any](into *[]T) func(Scanner) error {
 }
 
 // pairs returns a reader that visits the two columns of each row.
-func pairs[A, B any](visit func(A, B)) func(Scanner) error {
+func pairs[A, B any](visit func(A, B)) func(scanner) error {
 	var a A
 	var b B
 	columns := []any{&a, &b}
-	return func(row Scanner) error {
+	return func(row scanner) error {
 		err := row.Scan(columns...)
 		if err == nil {
 			visit(a, b)
@@ -158,7 +158,7 @@ func pairs[A, B any](visit func(A, B)) func(Scanner) error {
 	}
 }
 
-func scanStruct[T any](row Scanner) (*T, error) {
+func scanStruct[T any](row scanner) (*T, error) {
 	item := new(T)
 	return item, row.ScanStruct(item)
 }
@@ -171,12 +171,24 @@ func limitTo(rows int) string {
 	return fmt.Sprintf(" LIMIT %d", rows)
 }
 
+const newestByTime = "time DESC, position DESC"
+
+// firstRows returns the clauses for the first rows of a table that meet a condition, in an order.
+// Choosing the positions first spares reading every column of all the others. A limit of 0 is none.
+func firstRows(table string, c Condition, order string, limit int) string {
+	clauses := "WHERE " + c.sql + " ORDER BY " + order
+	if limit <= 0 {
+		return clauses
+	}
+	return "WHERE position IN (SELECT position FROM " + table + " " + clauses + limitTo(limit) + ") ORDER BY " + order
+}
+
 var errStop = errors.New("the caller wants no more rows")
 
 // sequence turns a run of a query into an iterator, whose last item may be an error.
-func sequence[T any](scan func(Scanner) (T, error), run func(read func(Scanner) error) error) iter.Seq2[T, error] {
+func sequence[T any](scan func(scanner) (T, error), run func(read func(scanner) error) error) iter.Seq2[T, error] {
 	return func(yield func(T, error) bool) {
-		err := run(func(row Scanner) error {
+		err := run(func(row scanner) error {
 			item, err := scan(row)
 			if err == nil && !yield(item, nil) {
 				return errStop

@@ -3,6 +3,9 @@
 //
 // Writes are idempotent, and count only once a commit names them. Reads go
 // through a [View], which sees one tenant, up to one committed size.
+//
+// All of the product's SQL is here, and no exported function takes any. Callers
+// choose rows with a [Condition], which only this package can make.
 package store
 
 import (
@@ -157,10 +160,10 @@ func (s *Store) ID() string {
 func (s *Store) checkSecret(ctx context.Context) error {
 	const first = "SELECT argMin(fingerprint, created) FROM identity"
 	var owner string
-	err := s.each(ctx, Into(&owner), first)
+	err := s.each(ctx, scanTo(&owner), first)
 	if err == nil && owner == "" {
 		if err = s.insert(ctx, "identity (fingerprint)", []string{s.ID()}); err == nil {
-			err = s.each(ctx, Into(&owner), first)
+			err = s.each(ctx, scanTo(&owner), first)
 		}
 	}
 	if err != nil {

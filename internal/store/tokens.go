@@ -42,7 +42,7 @@ func (s *Store) Tokens(ctx context.Context, tenant string) ([]Token, error) {
 
 func (s *Store) tokens(ctx context.Context, where, value string) ([]Token, error) {
 	var tokens []Token
-	err := s.each(ctx, func(row Scanner) error {
+	err := s.each(ctx, func(row scanner) error {
 		var t Token
 		var revoked uint8
 		err := row.Scan(&t.Tenant, &t.ID, &t.Hash, &t.Name, &t.Scopes, &t.Role, &t.Producer, &t.Created, &t.Expires, &revoked)

@@ -3,7 +3,6 @@ package store
 import (
 	"context"
 	"fmt"
-	"iter"
 	"time"
 
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
@@ -70,28 +69,6 @@ type Verdict struct {
 
 	Score       uint8 `ch:"score"`
 	HijackScore uint8 `ch:"hijack_score"`
-}
-
-// Verdicts streams rows of the verdicts table. clauses is the SQL after FROM verdicts.
-func (v *View) Verdicts(ctx context.Context, clauses string, args ...any) iter.Seq2[*Verdict, error] {
-	return stream(ctx, v, scanStruct[Verdict], "SELECT * FROM verdicts "+clauses, args...)
-}
-
-// VerdictsAt streams, in order, the verdicts whose position meets a condition.
-func (v *View) VerdictsAt(ctx context.Context, c Condition) iter.Seq2[*Verdict, error] {
-	return v.Verdicts(ctx, "WHERE "+c.sql+" ORDER BY position", c.args...)
-}
-
-// VerdictsOn streams, in order, the verdicts on some operations. Keys can share a hash, so others may be among them.
-func (v *View) VerdictsOn(ctx context.Context, operations []string) iter.Seq2[*Verdict, error] {
-	c := v.inOperations(operations)
-	return v.Verdicts(ctx, "PREWHERE "+c.sql+" ORDER BY position", c.args...)
-}
-
-// UnknownOutcomes returns, sorted, the operations whose only execution may have been erased.
-func (v *View) UnknownOutcomes(ctx context.Context) (operations []string, err error) {
-	err = v.Query(ctx, collect(&operations), "SELECT operation_id FROM verdicts WHERE outcome_unknown ORDER BY operation_id")
-	return operations, err
 }
 
 func (s *Store) insertVerdicts(ctx context.Context, verdicts []*Verdict) error {

@@ -11,9 +11,9 @@ import (
 	"github.com/backtrail/backtrail/schema"
 )
 
-// Reported is the condition on the events table for what producers reported:
+// reported is the condition on the events table for what producers reported:
 // neither quarantined, nor wholly erased, nor Backtrail's own.
-const Reported = "(event != '' AND role != 'system')"
+const reported = "(event != '' AND role != 'system')"
 
 // View is one tenant's ledger at one size. It is the only way to read.
 //
@@ -36,7 +36,7 @@ type scopedTable struct {
 }
 
 func (s *Store) findScopedTables(ctx context.Context) error {
-	return s.each(ctx, func(row Scanner) error {
+	return s.each(ctx, func(row scanner) error {
 		var table scopedTable
 		err := row.Scan(&table.name, &table.positioned)
 		s.scoped = append(s.scoped, table)
@@ -52,7 +52,7 @@ func (s *Store) View(ctx context.Context, tenant string) (*View, error) {
 		return nil, err
 	}
 	view := &View{store: s, tenant: tenant}
-	if err := s.each(ctx, Into(&view.size), "SELECT max(size) FROM commits WHERE tenant = ?", tenant); err != nil {
+	if err := s.each(ctx, scanTo(&view.size), "SELECT max(size) FROM commits WHERE tenant = ?", tenant); err != nil {
 		return nil, fmt.Errorf("read the ledger's size: %w", err)
 	}
 	return view, nil
@@ -110,39 +110,38 @@ func (v *View) scope(ctx context.Context, final bool) context.Context {
 	}))
 }
 
-// Query runs SQL over the view, and calls read for each row until it fails.
+// query runs SQL over the view, and calls read for each row until it fails.
 // Each table is read as if with FINAL, so a repeated insert counts once.
 //
-// Each ? takes the next argument that is not a [Set]. Pass times as
+// Each ? takes the next argument that is not a [namedSet]. Pass times as
 // fromUnixTimestamp64Nano(?), since the driver cuts a time.Time to seconds.
-func (v *View) Query(ctx context.Context, read func(Scanner) error, query string, args ...any) error {
+func (v *View) query(ctx context.Context, read func(scanner) error, query string, args ...any) error {
 	return v.store.each(v.scope(ctx, true), read, query, args...)
 }
 
 // one returns the single value that a query selects, or the zero value if it has no row.
 func one[T any](ctx context.Context, v *View, query string, args ...any) (value T, err error) {
-	err = v.Query(ctx, Into(&value), query, args...)
+	err = v.query(ctx, scanTo(&value), query, args...)
 	return value, err
 }
 
 // list returns the single column that a query selects.
 func list[T any](ctx context.Context, v *View, query string, args ...any) (values []T, err error) {
-	err = v.Query(ctx, collect(&values), query, args...)
+	err = v.query(ctx, collect(&values), query, args...)
 	return values, err
 }
 
 // stream returns a query's rows as an iterator.
-func stream[T any](ctx context.Context, v *View, scan func(Scanner) (T, error), query string, args ...any) iter.Seq2[T, error] {
-	return sequence(scan, func(read func(Scanner) error) error { return v.Query(ctx, read, query, args...) })
+func stream[T any](ctx context.Context, v *View, scan func(scanner) (T, error), query string, args ...any) iter.Seq2[T, error] {
+	return sequence(scan, func(read func(scanner) error) error { return v.query(ctx, read, query, args...) })
 }
 
-// Rows streams rows of the events table with their derived columns. clauses is
-// the SQL after FROM events, such as "WHERE event = ? ORDER BY position".
-func (v *View) Rows(ctx context.Context, clauses string, args ...any) iter.Seq2[*Row, error] {
-	return stream(ctx, v, scanRow, "SELECT "+allColumns+" FROM events "+clauses, args...)
+// Rows streams, in order, the events that meet a condition, with their derived columns.
+func (v *View) Rows(ctx context.Context, c Condition) iter.Seq2[*Row, error] {
+	return stream(ctx, v, scanRow, "SELECT "+allColumns+" FROM events WHERE "+c.sql+" ORDER BY position", c.args...)
 }
 
-// Entries is [View.Rows] without the derived columns, and faster.
-func (v *View) Entries(ctx context.Context, clauses string, args ...any) iter.Seq2[*Row, error] {
+// entries streams events without their derived columns. clauses is the SQL after FROM events.
+func (v *View) entries(ctx context.Context, clauses string, args ...any) iter.Seq2[*Row, error] {
 	return stream(ctx, v, scanEntry, "SELECT "+entryColumns+" FROM events "+clauses, args...)
 }

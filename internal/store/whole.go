@@ -51,7 +51,7 @@ func (s *Store) hasAllRows(ctx context.Context, grown []growth) (bool, error) {
 	where := strings.Join(slices.Repeat([]string{"(tenant = ? AND position >= ? AND position < ?)"}, len(grown)), " OR ")
 	for table, want := range map[string]uint64{"events": events, "lookup": keys, "tree": nodes} {
 		var have uint64
-		if err := s.each(ctx, Into(&have), "SELECT count() FROM "+table+" FINAL WHERE "+where, args...); err != nil {
+		if err := s.each(ctx, scanTo(&have), "SELECT count() FROM "+table+" FINAL WHERE "+where, args...); err != nil {
 			return false, fmt.Errorf("count the rows of %s: %w", table, err)
 		}
 		if have < want {

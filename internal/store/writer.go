@@ -20,7 +20,7 @@ type Writer uint64
 func (s *Store) NewWriter(ctx context.Context) (Writer, error) {
 	token := rand.Uint64()
 	if s.replicated {
-		err := s.each(ctx, Into(&token), "SELECT toUInt64("+nowMicros+")")
+		err := s.each(ctx, scanTo(&token), "SELECT toUInt64("+nowMicros+")")
 		return Writer(token), err
 	}
 	return Writer(token), s.insert(ctx, "writers (token)", []uint64{token})
@@ -53,13 +53,13 @@ type KeyedRow struct {
 // committed or not. A row may come more than once.
 func (s *Store) RowsByKey(ctx context.Context, tenants []string, keys []uint64) iter.Seq2[KeyedRow, error] {
 	const found = "FROM lookup WHERE tenant IN wanted_tenants AND key IN wanted_keys"
-	return sequence(func(from Scanner) (keyed KeyedRow, err error) {
+	return sequence(func(from scanner) (keyed KeyedRow, err error) {
 		keyed.Row, err = scanInto(from, new(Row), &keyed.Key)
 		return keyed, err
-	}, func(read func(Scanner) error) error {
-		sets := []any{Strings("wanted_tenants", tenants), Numbers("wanted_keys", keys)}
+	}, func(read func(scanner) error) error {
+		sets := []any{stringSet("wanted_tenants", tenants), numberSet("wanted_keys", keys)}
 		var hits uint64
-		if err := s.each(ctx, Into(&hits), "SELECT count() "+found, sets...); err != nil || hits == 0 {
+		if err := s.each(ctx, scanTo(&hits), "SELECT count() "+found, sets...); err != nil || hits == 0 {
 			return err
 		}
 		return s.each(ctx, read, "SELECT "+entryColumns+", key FROM (SELECT "+entryColumns+

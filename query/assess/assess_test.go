@@ -12,7 +12,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/ClickHouse/clickhouse-go/v2"
 	"github.com/go-json-experiment/json"
 
 	"github.com/backtrail/backtrail/internal/store"
@@ -76,11 +75,7 @@ func (r *rig) assessed(t *testing.T, tenant string) *store.View {
 
 func (r *rig) exec(t *testing.T, statement string) {
 	t.Helper()
-	conn := must(clickhouse.Open(must(clickhouse.ParseDSN(r.DSN))))
-	defer conn.Close()
-	if err := conn.Exec(t.Context(), statement+" SETTINGS mutations_sync = 1"); err != nil {
-		t.Fatal(err)
-	}
+	testrig.Exec(t, r.DSN, statement+" SETTINGS mutations_sync = 1")
 }
 
 // agreeWithExplain compares the stored verdicts with explanations made from
@@ -89,7 +84,7 @@ func agreeWithExplain(t *testing.T, view *store.View) {
 	t.Helper()
 	records := must(view.Between(t.Context(), 0, view.Size()))
 	stored := map[string]*store.Verdict{}
-	for verdict, err := range view.Verdicts(t.Context(), "") {
+	for verdict, err := range view.Verdicts(t.Context(), store.AllOf()) {
 		if stored[must(verdict, err).OperationID] != nil {
 			t.Fatalf("two verdicts on %s", verdict.OperationID)
 		}
@@ -172,8 +167,13 @@ func chain(length int) string {
 
 func trusts(t *testing.T, view *store.View) (classes []string, count uint64) {
 	t.Helper()
-	if err := view.Query(t.Context(), store.Into(&classes, &count), "SELECT groupUniqArray(trust), count() FROM verdicts"); err != nil {
-		t.Fatal(err)
+	for verdict, err := range view.Verdicts(t.Context(), store.AllOf()) {
+		if err != nil {
+			t.Fatal(err)
+		}
+		if count++; !slices.Contains(classes, verdict.Trust) {
+			classes = append(classes, verdict.Trust)
+		}
 	}
 	return classes, count
 }
@@ -199,7 +199,7 @@ func TestAnActivationReopensOnlyWhatCameAfterIt(t *testing.T) {
 	r.assessed(t, "a")
 	r.Put(t, "a", schema.Control, `{"event":"policy_activated","policy_version":"2","time":"2026-03-01T00:00:00Z"}`)
 	var got []string
-	for verdict, err := range r.assessed(t, "a").Verdicts(t.Context(), "ORDER BY position") {
+	for verdict, err := range r.assessed(t, "a").Verdicts(t.Context(), store.AllOf()) {
 		got = append(got, fmt.Sprint(must(verdict, err).AsOf, verdict.Codes))
 	}
 	if want := []string{"3 []", "4 [stale_policy]"}; !slices.Equal(got, want) {
@@ -225,7 +225,7 @@ func TestALongSessionIsJudgedAgainOnlyWhereItMust(t *testing.T) {
 		r.Put(t, "a", schema.Runtime, step.lines)
 		view := r.assessed(t, "a")
 		var got []string
-		for verdict, err := range view.Verdicts(t.Context(), "ORDER BY position") {
+		for verdict, err := range view.Verdicts(t.Context(), store.AllOf()) {
 			got = append(got, fmt.Sprint(must(verdict, err).AsOf, verdict.Codes))
 		}
 		if fmt.Sprint(got) != step.want {

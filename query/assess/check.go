@@ -75,7 +75,7 @@ func (a *Assessor) checkFrom(ctx context.Context, view *store.View, from uint64)
 	}
 	problems := map[uint64]string{}
 	var latest uint64
-	for stored, err := range view.VerdictsAt(ctx, store.InRange(from, to)) {
+	for stored, err := range view.Verdicts(ctx, store.InRange(from, to)) {
 		if err != nil {
 			return 0, nil, err
 		}

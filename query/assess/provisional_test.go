@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"testing"
 
+	"github.com/backtrail/backtrail/internal/store"
 	"github.com/backtrail/backtrail/query/assess"
 	"github.com/backtrail/backtrail/replay"
 	"github.com/backtrail/backtrail/schema"
@@ -35,7 +36,7 @@ func TestATimeoutIsNotStoredAsFinal(t *testing.T) {
 		expect := func(want string) {
 			t.Helper()
 			view, got := r.View(t, tenant), ""
-			for verdict, err := range view.Verdicts(t.Context(), "") {
+			for verdict, err := range view.Verdicts(t.Context(), store.AllOf()) {
 				got += fmt.Sprint(must(verdict, err).Codes)
 			}
 			if mismatch := must(r.assessor.Check(t.Context(), view, nil)); got != want || mismatch != nil {

@@ -50,7 +50,7 @@ func (a *Assessor) readNew(ctx context.Context, view *store.View, after uint64) 
 func readRun(ctx context.Context, view *store.View, after, most uint64) ([]*schema.Record, error) {
 	var records []*schema.Record
 	bytes := 0
-	for row, err := range view.Sealed(ctx, "position >= ? AND position < ?", after, after+most) {
+	for row, err := range view.Sealed(ctx, store.InRange(after, after+most)) {
 		if err != nil {
 			return nil, fmt.Errorf("read the new events: %w", err)
 		}

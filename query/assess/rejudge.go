@@ -145,7 +145,7 @@ func (a *Assessor) fillSlice(ctx context.Context, view *store.View, pass store.R
 		return err
 	}
 	slice.Reached, slice.Readings = pass.Reached+uint64(len(records)), readings
-	for stored, err := range view.VerdictsAt(ctx, store.InRange(slice.After, slice.Reached)) {
+	for stored, err := range view.Verdicts(ctx, store.InRange(slice.After, slice.Reached)) {
 		switch {
 		case err != nil:
 			return err

@@ -39,7 +39,7 @@ func (r *rig) expectVerdicts(t *testing.T, tenant, want string) {
 	t.Helper()
 	view := r.View(t, tenant)
 	got := fmt.Sprint(must(r.assessor.Outdated(t.Context(), view)), " left:")
-	for verdict, err := range view.Verdicts(t.Context(), "ORDER BY position") {
+	for verdict, err := range view.Verdicts(t.Context(), store.AllOf()) {
 		got += fmt.Sprintf(" %d/%d/%s", must(verdict, err).AsOf, verdict.RejudgedFrom, verdict.Trust)
 	}
 	if got != want {
@@ -83,7 +83,7 @@ func TestALostSliceIsJudgedAgain(t *testing.T) {
 	r.assessor.Advance(t.Context(), "a")
 	r.exec(t, "ALTER TABLE verdicts UPDATE rules = 1, trust = 'control' WHERE 1")
 	var marker uint64
-	if err := r.View(t, "a").Query(t.Context(), store.Into(&marker), "SELECT max(marker) FROM rejudgings"); err != nil {
+	if err := testrig.Connect(t, r.DSN).QueryRow(t.Context(), "SELECT max(marker) FROM rejudgings WHERE tenant = 'a'").Scan(&marker); err != nil {
 		t.Fatal(err)
 	}
 	r.exec(t, fmt.Sprint("ALTER TABLE verdicts DELETE WHERE position = ", marker))

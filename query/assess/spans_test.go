@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/backtrail/backtrail/internal/store"
 	"github.com/backtrail/backtrail/schema"
 )
 
@@ -24,7 +25,7 @@ func TestAServersSpanHasNoVerdictOnceItsClientsIsKnown(t *testing.T) {
 			r.assessed(t, tenant)
 		}
 		var operations []string
-		for verdict, err := range r.assessed(t, tenant).Verdicts(t.Context(), "") {
+		for verdict, err := range r.assessed(t, tenant).Verdicts(t.Context(), store.AllOf()) {
 			operations = append(operations, must(verdict, err).OperationID)
 		}
 		if len(operations) != 1 || operations[0] != "op-1" {

@@ -186,7 +186,7 @@ func (s *step) addErased(ctx context.Context, record *schema.Record, touched uni
 	if err != nil {
 		return err
 	}
-	for verdict, err := range s.view.VerdictsAt(ctx, store.AtPositions(slices.Collect(erasure.Whole.All()))) {
+	for verdict, err := range s.view.Verdicts(ctx, store.AtPositions(slices.Collect(erasure.Whole.All()))) {
 		if err != nil {
 			return err
 		}

@@ -13,17 +13,13 @@ import (
 // addContext counts the selection, and adds the policies that it cites, the
 // orders behind its erasures and, if it is filtered, the ledger's records of loss.
 func (s *selection) addContext(ctx context.Context, job Job) error {
-	var versions []string
-	var orders []uint64
-	condition, args := s.condition()
-	err := job.View.Query(ctx, store.Into(&s.total, &versions, &orders),
-		"SELECT count(), groupUniqArrayIf(toString(policy_version), policy_version != ''), groupUniqArrayIf(erased_by, erased != 0) FROM events WHERE "+condition, args...)
+	cited, err := job.View.Citations(ctx, s.condition())
 	if err != nil {
 		return err
 	}
-	s.context = append(s.context, orders...)
+	s.total, s.context = cited.Events, append(s.context, cited.Orders...)
 	if job.Request.Format == api.FormatBundle && !s.listed { // a replay has said which policies it needs
-		if err := s.addPolicies(ctx, job.View, versions); err != nil {
+		if err := s.addPolicies(ctx, job.View, cited.PolicyVersions); err != nil {
 			return err
 		}
 	}
@@ -96,11 +92,10 @@ func (s *selection) addOrders(ctx context.Context, view *store.View) error {
 			return nil
 		}
 		known = len(s.context)
-		var orders []uint64
-		err := view.Query(ctx, store.Into(&orders), "SELECT groupUniqArrayIf(erased_by, erased != 0) FROM events WHERE position IN context", store.Numbers("context", s.context))
+		cited, err := view.Citations(ctx, store.AtPositions(s.context))
 		if err != nil {
 			return err
 		}
-		s.context = append(s.context, orders...)
+		s.context = append(s.context, cited.Orders...)
 	}
 }

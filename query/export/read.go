@@ -56,7 +56,7 @@ func (b *batch) addTo(tally *bundle.Tally) error {
 func (r *run) read(ctx context.Context, next func(*batch)) error {
 	b, reached := new(batch), uint64(0)
 	for _, window := range r.windows() {
-		for row, err := range r.View.Sealed(ctx, window.condition, window.args...) {
+		for row, err := range r.View.Sealed(ctx, window) {
 			if err != nil {
 				return err
 			}
@@ -94,18 +94,12 @@ func (r *run) skip(b *batch, from, to uint64) error {
 	return nil
 }
 
-// window is one query.
-type window struct {
-	condition string
-	args      []any
-}
-
-// windows returns queries that together find the selection and its context, each row once and in order.
-func (s *selection) windows() []window {
-	var windows []window
+// windows returns conditions that together find the selection and its context, each row once and in order.
+func (s *selection) windows() []store.Condition {
+	var windows []store.Condition
 	list := func(positions []uint64) {
 		for some := range slices.Chunk(positions, windowPositions) {
-			windows = append(windows, window{"position IN wanted", []any{store.Numbers("wanted", some)}})
+			windows = append(windows, store.AtPositions(some))
 		}
 	}
 	if s.listed {
@@ -119,13 +113,11 @@ func (s *selection) windows() []window {
 		return taken
 	}
 	list(before(s.scope.From))
-	condition, _ := s.condition()
 	for from := s.scope.From; from < s.scope.To; from += windowPositions {
 		to := min(from+windowPositions, s.scope.To)
-		w := window{condition: fmt.Sprintf("position >= %d AND position < %d", from, to)}
+		w := store.InRange(from, to)
 		if wanted := before(to); !s.scope.Complete {
-			w.condition += " AND (" + condition + " OR position IN wanted)"
-			w.args = []any{store.Numbers("wanted", wanted)}
+			w = store.AllOf(w, store.AnyOf(s.condition(), store.AtPositions(wanted)))
 		}
 		windows = append(windows, w)
 	}

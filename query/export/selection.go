@@ -10,7 +10,6 @@ import (
 	"github.com/backtrail/backtrail/internal/ledger"
 	"github.com/backtrail/backtrail/internal/ledger/bundle"
 	"github.com/backtrail/backtrail/internal/store"
-	"github.com/backtrail/backtrail/query"
 	"github.com/backtrail/backtrail/query/api"
 	"github.com/backtrail/backtrail/query/review"
 	"github.com/backtrail/backtrail/replay"
@@ -118,12 +117,12 @@ func (s *selection) period() api.Range {
 	return api.Range{Since: s.scope.Filter.Since, Until: s.scope.Filter.Until}
 }
 
-// condition is SQL for the rows asked for, and its arguments.
-func (s *selection) condition() (string, []any) {
+// condition chooses the rows asked for.
+func (s *selection) condition() store.Condition {
 	if s.listed {
-		return "position IN chosen", []any{store.Numbers("chosen", s.chosen)}
+		return store.AtPositions(s.chosen)
 	}
-	return fmt.Sprintf("(position >= %d AND position < %d AND %s)", s.scope.From, s.scope.To, query.Within("time", s.period())), nil
+	return store.AllOf(store.InRange(s.scope.From, s.scope.To), store.During(store.Period(s.period())))
 }
 
 // chose is [selection.condition] for one row.
@@ -132,9 +131,7 @@ func (s *selection) chose(row *store.Row) bool {
 		_, found := slices.BinarySearch(s.chosen, row.Position)
 		return found
 	}
-	period := s.period()
-	return s.scope.From <= row.Position && row.Position < s.scope.To &&
-		!row.Time.Before(period.Since) && (period.Until.IsZero() || row.Time.Before(period.Until))
+	return s.scope.From <= row.Position && row.Position < s.scope.To && store.Period(s.period()).Has(row.Time)
 }
 
 func sortedSet(positions []uint64) []uint64 {

@@ -41,45 +41,46 @@ func (r *run) writeVerdicts(ctx context.Context) error {
 			return r.format.judge(ctx, settled)
 		})
 	}
-	condition, args := r.verdictCondition()
-	err = r.View.Query(ctx, func(row store.Scanner) error {
+	for stored, err := range r.View.VerdictsToExport(ctx, r.verdictCondition()) {
 		var v verdict.Exported
-		var asOf uint64
-		var rules uint32
-		var findings string
-		err := row.Scan(&v.OperationID, &v.Position, &v.Time, &v.SessionID, &v.Principal, &v.Operation, &v.Resource,
-			&v.Decision, &v.PolicyVersion, &v.Executed, &v.Blocked, &v.OutcomeUnknown, &v.Trust, &v.Gaps, &v.Score, &findings, &asOf, &rules)
-		if err == nil && findings != "[]" {
-			err = json.Unmarshal([]byte(findings), &v.Findings)
+		if err == nil {
+			v, err = exportedFrom(stored)
 		}
 		if err != nil {
-			return fmt.Errorf("read the verdict at position %d: %w", v.Position, err)
+			return cmp.Or(writing.Wait(), err)
 		}
-		if asOf > r.View.Size() || rules != replay.RulesVersion || pass.Awaits(&store.Verdict{Position: v.Position, AsOf: asOf, Rules: rules}) {
+		if stored.AsOf > r.View.Size() || stored.Rules != replay.RulesVersion || pass.Awaits(stored) {
 			overtaken = append(overtaken, len(verdicts))
 		}
 		if verdicts = append(verdicts, v); len(verdicts) == batchRows {
 			flush()
 		}
-		return nil
-	}, `SELECT operation_id, position, time, session_id, principal, operation, resource, decision, policy_version, executed, blocked, outcome_unknown, trust, gaps,
-		score, findings, as_of, rules
-		FROM verdicts WHERE `+condition+" ORDER BY position SETTINGS max_block_size = 2048, max_threads = 1", args...)
-	if err == nil {
-		flush()
 	}
-	return cmp.Or(writing.Wait(), err)
+	flush()
+	return writing.Wait()
 }
 
-func (r *run) verdictCondition() (string, []any) {
+func exportedFrom(v *store.Verdict) (verdict.Exported, error) {
+	line := verdict.Exported{
+		OperationID: v.OperationID, Position: v.Position, Time: v.Time, SessionID: v.SessionID, Principal: v.Principal,
+		Operation: v.Operation, Resource: v.Resource, Decision: v.Decision, PolicyVersion: v.PolicyVersion,
+		Executed: v.Executed, Blocked: v.Blocked, OutcomeUnknown: v.OutcomeUnknown, Trust: v.Trust, Gaps: v.Gaps, Score: v.Score,
+	}
+	if v.Findings != "[]" {
+		if err := json.Unmarshal([]byte(v.Findings), &line.Findings); err != nil {
+			return line, fmt.Errorf("read the verdict at position %d: %w", v.Position, err)
+		}
+	}
+	return line, nil
+}
+
+func (r *run) verdictCondition() store.Condition {
 	switch {
 	case r.listed:
-		return "operation_id IN operations", []any{store.Strings("operations", r.operations)}
+		return store.OnOperations(r.operations)
 	case r.After != nil:
-		// History may have been judged again after the checkpoint, and before the ledger grew.
 		reviewed, accepted := r.reviews.ChangedSince(r.After.Size, r.previousTime)
-		return "(as_of > ? OR as_of = ? AND rejudged_from > 0 OR operation_id IN reviewed OR arrayExists(code -> code IN accepted, codes))",
-			[]any{r.After.Size, r.After.Size, store.Strings("reviewed", reviewed), store.Strings("accepted", accepted)}
+		return store.AnyOf(store.JudgedSince(r.After.Size), store.OnOperations(reviewed), store.WithFindings(accepted))
 	}
 	return r.condition()
 }

@@ -2,7 +2,7 @@ package metrics
 
 import (
 	"context"
-	"fmt"
+	"iter"
 	"slices"
 	"time"
 
@@ -25,65 +25,29 @@ func Counted(ctx context.Context, view *store.View, asked api.CountedRequest, se
 		return err
 	}
 	d := chosen[0]
-	part, err := selected.part(d, asked.Part)
-	if err != nil {
-		return err
+	if !d.HasPart(asked.Part) {
+		return refusef("%s has no %s to list", d.Name, asked.Part)
 	}
-	clauses, args := selected.clauses(d)
-	clauses += " AND " + part
-	order := fmt.Sprintf(" ORDER BY %s DESC, position DESC", d.source.time)
-	if d.kind == silence {
-		order += " LIMIT 1 BY producer, role"
+	if !d.OfVerdicts() {
+		return sendEvents(ctx, view, view.CountedEvents(ctx, d.Metric, selected.MetricSelection, asked.Part, asked.Limit), send)
 	}
-	if asked.Limit > 0 {
-		order += fmt.Sprintf(" LIMIT %d", asked.Limit)
-	}
-	if asked.Limit > 0 && d.source.gaps != "" {
-		// Choosing the rows first spares reading every column of all the others.
-		clauses += fmt.Sprintf(" AND position IN (SELECT position %s%s)", clauses, order)
-	}
-	clauses += order
-	switch {
-	case d.source == findings && asked.Part != "gaps":
-		return sendOperations(ctx, view, "[code]", clauses, args, send)
-	case d.source.gaps != "":
-		return sendOperations(ctx, view, "codes", clauses, args, send)
-	}
-	return sendEvents(ctx, view, "SELECT position, "+d.source.time+" "+clauses, args, send)
-}
-
-// part returns the condition for a part of a figure.
-func (s selection) part(d *definition, name string) (string, error) {
-	shares := d.unit() == api.UnitRatio
-	switch {
-	case name == "" || name == "numerator":
-		return s.counting(d), nil
-	case name == "denominator" && (shares || d.kind == lifetime || d.kind == wait):
-		return d.inDenominator(), nil
-	case name == "rest" && shares:
-		return all(d.denominator, "NOT ("+all(d.numerator)+")"), nil
-	case name == "rest" && d.kind == lifetime:
-		return all(d.aside), nil
-	case name == "gaps" && d.source.gaps != "":
-		return all(d.source.gaps), nil
-	}
-	return "", refusef("%s has no %s to list", d.name, name)
-}
-
-func sendOperations(ctx context.Context, view *store.View, codes, clauses string, args []any, send func(*api.Counted) error) error {
-	return view.Query(ctx, func(row store.Scanner) error {
-		var c api.Counted
-		if err := row.Scan(&c.OperationID, &c.Time, &c.Position, &c.Principal, &c.Capability, &c.Resource, &c.Decision,
-			&c.PolicyVersion, &c.Producer, &c.Outcome, &c.Codes, &c.Gaps); err != nil {
+	for o, err := range view.CountedOperations(ctx, d.Metric, selected.MetricSelection, asked.Part, asked.Limit) {
+		if err == nil {
+			err = send(&api.Counted{
+				OperationID: o.OperationID, Time: o.Time.UTC(), Position: o.Position, Principal: o.Principal,
+				Capability: o.Capability, Resource: o.Resource, Decision: o.Decision, PolicyVersion: o.PolicyVersion,
+				Producer: o.Producer, Outcome: o.Outcome, Codes: o.Codes, Gaps: o.Gaps,
+			})
+		}
+		if err != nil {
 			return err
 		}
-		c.Time = c.Time.UTC()
-		return send(&c)
-	}, "SELECT operation_id, time, position, principal, capability, resource, decision, policy_version, producer, "+outcome+", "+codes+", gaps "+clauses, args...)
+	}
+	return nil
 }
 
 // sendEvents reads the bytes of only the events that it sends.
-func sendEvents(ctx context.Context, view *store.View, sql string, args []any, send func(*api.Counted) error) error {
+func sendEvents(ctx context.Context, view *store.View, counted iter.Seq2[store.CountedEvent, error], send func(*api.Counted) error) error {
 	const atOnce = 500
 	var positions []uint64
 	var times []time.Time
@@ -95,15 +59,13 @@ func sendEvents(ctx context.Context, view *store.View, sql string, args []any, s
 		positions, times = positions[:0], times[:0]
 		return err
 	}
-	err := view.Query(ctx, func(row store.Scanner) error {
-		positions, times = append(positions, 0), append(times, time.Time{})
-		if err := row.Scan(&positions[len(positions)-1], &times[len(times)-1]); err != nil || len(positions) < atOnce {
+	for event, err := range counted {
+		if positions, times = append(positions, event.Position), append(times, event.Time); err == nil && len(positions) == atOnce {
+			err = flush()
+		}
+		if err != nil {
 			return err
 		}
-		return flush()
-	}, sql, args...)
-	if err != nil || len(positions) == 0 {
-		return err
 	}
 	return flush()
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/backtrail/backtrail/internal/store"
 	"github.com/backtrail/backtrail/query/api"
 )
 
@@ -29,7 +30,7 @@ func (m *measurement) addGroups(metric *api.Metric, cells []*cell) error {
 		for i, dimension := range metric.By {
 			out.Labels[dimension] = g.labels[i]
 		}
-		if slices.ContainsFunc(metric.By, ofFinding) {
+		if slices.ContainsFunc(metric.By, store.OfFinding) {
 			// A gap belongs to no one finding.
 			out.Gaps = nil
 			for i := range out.Series {
@@ -46,9 +47,9 @@ func (m *measurement) groupsOf(cells []*cell, labels int) []*group {
 	var groups []*group
 	byLabels := map[string]*group{}
 	for _, c := range cells {
-		key := fmt.Sprintf("%q", c.labels[:labels])
+		key := fmt.Sprintf("%q", c.Labels[:labels])
 		if byLabels[key] == nil {
-			byLabels[key] = &group{labels: c.labels[:labels]}
+			byLabels[key] = &group{labels: c.Labels[:labels]}
 			groups = append(groups, byLabels[key])
 		}
 		byLabels[key].cells = append(byLabels[key].cells, c)
@@ -57,8 +58,8 @@ func (m *measurement) groupsOf(cells []*cell, labels int) []*group {
 		g.figure = m.total(g.cells)
 	}
 	groups = slices.DeleteFunc(groups, func(g *group) bool {
-		if m.kind == count {
-			return *g.figure.Value == 0 && (m.source == findings || orZero(g.figure.Gaps) == 0)
+		if m.Kind == store.MetricCount {
+			return *g.figure.Value == 0 && (m.OfFindings() || orZero(g.figure.Gaps) == 0)
 		}
 		return g.figure.Value == nil && orZero(g.figure.Gaps)+orZero(g.figure.NeverEnding) == 0
 	})

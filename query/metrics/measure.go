@@ -39,8 +39,8 @@ func Measure(ctx context.Context, view *store.View, asked api.MetricsRequest, no
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(4)
 	for i, d := range chosen {
-		metrics[i] = &api.Metric{Name: d.name, Unit: d.unit(), By: d.split(asked.By), Pending: backlog, AsOf: view.Size()}
-		if d.source.gaps != "" {
+		metrics[i] = &api.Metric{Name: d.Name, Unit: d.unit(), By: d.split(asked.By), Pending: backlog, AsOf: view.Size()}
+		if d.OfVerdicts() {
 			metrics[i].Pending += view.Size() - assessed
 		}
 		m := &measurement{definition: d, selection: selected, step: time.Duration(asked.Interval) * time.Second, top: asked.Top, now: now}
@@ -53,12 +53,12 @@ func Measure(ctx context.Context, view *store.View, asked api.MetricsRequest, no
 func (d *definition) split(asked []string) []string {
 	var by []string
 	for _, dimension := range asked {
-		if d.has(dimension) && !slices.Contains(by, dimension) {
+		if d.Has(dimension) && !slices.Contains(by, dimension) {
 			by = append(by, dimension)
 		}
 	}
 	if len(by) == 0 {
-		return slices.Clone(d.by)
+		return slices.Clone(d.By)
 	}
 	return by
 }
@@ -76,8 +76,8 @@ type measurement struct {
 
 func (m *measurement) fill(ctx context.Context, view *store.View, metric *api.Metric) error {
 	by := metric.By
-	if m.kind == silence {
-		by = slices.Concat(by, m.by) // each producer is followed, whatever the split
+	if m.Kind == store.MetricSilence {
+		by = slices.Concat(by, m.By) // each producer is followed, whatever the split
 	}
 	version := slices.Index(by, "policy_version")
 	addPolicy := version >= 0 && !slices.Contains(by, "policy_id")
@@ -86,7 +86,7 @@ func (m *measurement) fill(ctx context.Context, view *store.View, metric *api.Me
 	}
 	cells, err := m.cells(ctx, view, by)
 	if err != nil {
-		return fmt.Errorf("measure %s: %w", m.name, err)
+		return fmt.Errorf("measure %s: %w", m.Name, err)
 	}
 	if addPolicy && sharesVersion(cells, version, len(by)-1) {
 		metric.By = by
@@ -105,11 +105,11 @@ func (m *measurement) fill(ctx context.Context, view *store.View, metric *api.Me
 func sharesVersion(cells []*cell, version, policy int) bool {
 	policies := map[string]string{}
 	for _, c := range cells {
-		name := c.labels[version]
-		if other, seen := policies[name]; seen && name != "" && other != c.labels[policy] {
+		name := c.Labels[version]
+		if other, seen := policies[name]; seen && name != "" && other != c.Labels[policy] {
 			return true
 		}
-		policies[name] = c.labels[policy]
+		policies[name] = c.Labels[policy]
 	}
 	return false
 }
@@ -120,13 +120,13 @@ func (m *measurement) layOut(cells []*cell) error {
 		return nil
 	}
 	first, last := m.Since.Truncate(m.step), m.Until.Add(-1)
-	slices.SortFunc(cells, func(a, b *cell) int { return cmp.Compare(a.start, b.start) })
+	slices.SortFunc(cells, func(a, b *cell) int { return cmp.Compare(a.Start, b.Start) })
 	if m.Since.IsZero() {
-		first = time.UnixMilli(cells[0].start)
+		first = time.UnixMilli(cells[0].Start)
 	}
 	if m.Until.IsZero() {
 		if last = m.now; len(cells) > 0 {
-			if newest := time.UnixMilli(cells[len(cells)-1].start); m.Since.IsZero() || newest.After(last) {
+			if newest := time.UnixMilli(cells[len(cells)-1].Start); m.Since.IsZero() || newest.After(last) {
 				last = newest
 			}
 		}
@@ -141,14 +141,10 @@ func (m *measurement) layOut(cells []*cell) error {
 }
 
 func (m *measurement) total(cells []*cell) api.Figure {
-	if m.kind == silence {
+	if m.Kind == store.MetricSilence {
 		return m.silenceAt(m.end(), lastHeard{}.add(cells...))
 	}
-	var sum tally
-	for _, c := range cells {
-		sum.add(&c.tally)
-	}
-	return m.figure(&sum)
+	return m.figure(sum(cells))
 }
 
 // series takes cells that are in order of time.
@@ -159,10 +155,10 @@ func (m *measurement) series(cells []*cell) []api.Point {
 	points, heard := make([]api.Point, len(m.starts)), lastHeard{}
 	for i, start := range m.starts {
 		n := 0
-		for n < len(cells) && cells[n].start <= start.UnixMilli() {
+		for n < len(cells) && cells[n].Start <= start.UnixMilli() {
 			n++
 		}
-		if points[i].Time = start; m.kind == silence {
+		if points[i].Time = start; m.Kind == store.MetricSilence {
 			points[i].Figure = m.silenceAt(start.Add(m.step), heard.add(cells[:n]...))
 		} else {
 			points[i].Figure = m.total(cells[:n])

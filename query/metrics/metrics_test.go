@@ -15,6 +15,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/backtrail/backtrail/cmd/testdata/served"
+	"github.com/backtrail/backtrail/internal/store"
 	"github.com/backtrail/backtrail/internal/testrig"
 	"github.com/backtrail/backtrail/query/api"
 	"github.com/backtrail/backtrail/query/client"
@@ -104,7 +105,7 @@ func TestMetrics(t *testing.T) {
 	// An insert that is repeated after a crash leaves rows twice until a merge.
 	view, err := server.Store.View(t.Context(), "default")
 	check(t, err)
-	rows, err := client.Collect(view.Rows(t.Context(), ""))
+	rows, err := client.Collect(view.Rows(t.Context(), store.AllOf()))
 	check(t, err)
 	check(t, server.Store.InsertRows(t.Context(), rows))
 	t.Run("after a repeated insert", func(t *testing.T) { checkAll(t, c, first) })

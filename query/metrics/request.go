@@ -24,26 +24,24 @@ func refusef(format string, args ...any) error { return RequestError(fmt.Sprintf
 
 func find(name string) (*definition, error) {
 	var names []string
-	for _, d := range definitions {
-		if d.name == name {
+	for _, metric := range store.Metrics() {
+		d := &definition{metric}
+		if d.Name == name {
 			return d, nil
 		}
-		names = append(names, d.name)
+		names = append(names, d.Name)
 	}
 	return nil, refusef("there is no metric %q: choose from %s", name, strings.Join(names, ", "))
 }
 
 // selection is what a metric is taken over.
-type selection struct {
-	api.Range
-	// filters holds the values that each dimension may have.
-	filters map[string][]string
-	// reviewed holds the arguments of [store.FindingReview], and queue those of [store.View.QueueSets].
-	reviewed, queue []any
-}
+type selection struct{ store.MetricSelection }
 
 func parseSelection(ctx context.Context, view *store.View, asked api.Selection) (selection, error) {
-	s := selection{Range: asked.Range, filters: map[string][]string{}}
+	s := selection{store.MetricSelection{Period: store.Period(asked.Range), Filters: map[string][]string{}}}
+	for _, rule := range replay.Rules() {
+		s.Codes, s.Severities = append(s.Codes, string(rule.Code)), append(s.Severities, string(rule.Severity))
+	}
 	if !s.Until.IsZero() && s.Until.Before(s.Since) {
 		return s, refusef("the range ends before it starts")
 	}
@@ -56,15 +54,15 @@ func parseSelection(ctx context.Context, view *store.View, asked api.Selection) 
 		if err != nil {
 			return s, err
 		}
-		s.filters[dimension] = append(s.filters[dimension], values...)
+		s.Filters[dimension] = append(s.Filters[dimension], values...)
 	}
 	return s, nil
 }
 
 // readReviews finds what has been reviewed, as far as the metrics count that.
 func (s *selection) readReviews(ctx context.Context, view *store.View, now time.Time, chosen []*definition) error {
-	ofFindings := slices.ContainsFunc(chosen, func(d *definition) bool { return d.source == findings })
-	ofSessions := slices.ContainsFunc(chosen, func(d *definition) bool { return d.source.countsSessions() })
+	ofFindings := slices.ContainsFunc(chosen, (*definition).OfFindings)
+	ofSessions := slices.ContainsFunc(chosen, (*definition).OfSessions)
 	if !ofFindings && !ofSessions {
 		return nil
 	}
@@ -73,65 +71,27 @@ func (s *selection) readReviews(ctx context.Context, view *store.View, now time.
 		return err
 	}
 	if ofFindings {
-		covered, err := reviews.Covered(ctx, view)
-		if err != nil {
+		if s.Reviewed, err = reviews.Covered(ctx, view); err != nil {
 			return err
 		}
-		s.reviewed = covered.Sets()
 	}
 	if !ofSessions {
 		return nil
 	}
-	progress, err := reviews.Progress(ctx, view, store.Period(s.Range))
+	progress, err := reviews.Progress(ctx, view, s.Period)
 	if err == nil {
-		s.queue, err = view.QueueSets(ctx, store.Period(s.Range), replay.ReviewScore, progress)
+		s.Queue, err = view.Queue(ctx, s.Period, replay.ReviewScore, progress)
 	}
 	return err
 }
 
-func (s selection) filtered() []string { return slices.Sorted(maps.Keys(s.filters)) }
-
-// clauses returns the SQL from FROM to the end of WHERE, and its arguments.
-func (s selection) clauses(d *definition) (string, []any) {
-	span := s.Range
-	if d.kind == silence {
-		// Or a producer would vanish once it had been silent for the whole range.
-		span = api.Range{Until: s.Until}
-	}
-	conditions := []string{d.source.where, d.among, query.Within(d.source.time, span)}
-	var sets []any
-	if d.source == findings {
-		sets = slices.Clone(s.reviewed)
-	} else if d.source.countsSessions() {
-		sets = slices.Clone(s.queue)
-	}
-	for _, dimension := range s.filtered() {
-		condition := fmt.Sprintf("%s IN wanted_%s", d.source.dimensions[dimension], dimension)
-		if ofFinding(dimension) {
-			// An operation with gaps could have had the wanted finding.
-			condition += " OR " + d.source.gaps
-		}
-		conditions, sets = append(conditions, condition), append(sets, store.Strings("wanted_"+dimension, s.filters[dimension]))
-	}
-	return "FROM " + d.source.from + " WHERE " + all(conditions...), sets
-}
-
-// counting is the condition for the numerator, on the rows that clauses gives.
-func (s selection) counting(d *definition) string {
-	conditions := []string{d.inNumerator()}
-	for _, dimension := range s.filtered() {
-		if ofFinding(dimension) {
-			conditions = append(conditions, fmt.Sprintf("%s IN wanted_%s", d.source.dimensions[dimension], dimension))
-		}
-	}
-	return all(conditions...)
-}
+func (s selection) filtered() []string { return slices.Sorted(maps.Keys(s.Filters)) }
 
 // check refuses a dimension that the metric lacks.
 func (d *definition) check(dimensions ...string) error {
 	for _, dimension := range dimensions {
-		if !d.has(dimension) {
-			return refusef("%s has no dimension %q: it has %s", d.name, dimension, strings.Join(d.dimensions(), ", "))
+		if !d.Has(dimension) {
+			return refusef("%s has no dimension %q: it has %s", d.Name, dimension, strings.Join(d.Dimensions(), ", "))
 		}
 	}
 	return nil
@@ -154,7 +114,8 @@ func choose(names, filters, by []string) ([]*definition, error) {
 	if len(names) > 0 {
 		return chosen, nil
 	}
-	for _, d := range definitions {
+	for _, metric := range store.Metrics() {
+		d := &definition{metric}
 		if d.check(filters...) == nil {
 			chosen = append(chosen, d)
 		}

@@ -14,9 +14,9 @@ type lastHeard map[[2]string]int64
 // add takes cells whose last two labels are the producer and its role.
 func (h lastHeard) add(cells ...*cell) lastHeard {
 	for _, c := range cells {
-		producer := [2]string(c.labels[len(c.labels)-2:])
-		if last, known := h[producer]; !known || c.last > last {
-			h[producer] = c.last
+		producer := [2]string(c.Labels[len(c.Labels)-2:])
+		if last, known := h[producer]; !known || c.Last > last {
+			h[producer] = c.Last
 		}
 	}
 	return h

@@ -2,7 +2,6 @@ package metrics
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -18,19 +17,19 @@ type vocabulary struct {
 	words []string
 	// optional is set if a row may lack a value.
 	optional bool
-	// column of the events holds the words that producers added, if they may.
-	column string
+	// open is set if producers may add words.
+	open bool
 }
 
 var vocabularies = map[string]vocabulary{
 	"outcome":       {words: []string{string(words.Executed), string(words.Blocked), string(words.Unknown), string(words.NoExecution)}},
 	"blocked":       {words: []string{"true", "false"}},
 	"consequential": {words: []string{"true", "false"}},
-	"exposure":      {words: exposures},
+	"exposure":      {words: store.Exposures},
 	"trust":         {words: schema.Words[schema.TrustClass]()},
 	"data_class":    {words: schema.Words[schema.DataClass](), optional: true},
-	"decision":      {words: schema.Words[schema.Decision](), optional: true, column: "decision"},
-	"event":         {words: schema.TypeNames(), column: "event"},
+	"decision":      {words: schema.Words[schema.Decision](), optional: true, open: true},
+	"event":         {words: schema.TypeNames(), open: true},
 	"role":          {words: []string{string(schema.Control), string(schema.Runtime), string(store.Refused)}},
 	"severity":      {words: []string{string(replay.High), string(replay.Medium), string(replay.Exposure)}},
 	"review":        {words: []string{store.Unreviewed, string(schema.Incident), string(schema.Harmless), string(schema.Accepted)}},
@@ -51,9 +50,9 @@ func spellings(ctx context.Context, view *store.View, dimension, value string) (
 		return []string{v.words[i]}, nil
 	}
 	var recorded []string
-	if v.column != "" {
-		sql := fmt.Sprintf("SELECT groupUniqArray(toString(%s)) FROM events WHERE %s AND lowerUTF8(trimBoth(%[1]s)) = lowerUTF8(?)", v.column, store.Reported)
-		if err := view.Query(ctx, store.Into(&recorded), sql, value); err != nil {
+	if v.open {
+		var err error
+		if recorded, err = view.Spellings(ctx, dimension, value); err != nil {
 			return nil, err
 		}
 	}
@@ -61,4 +60,11 @@ func spellings(ctx context.Context, view *store.View, dimension, value string) (
 		return nil, refusef("%q is no %s: choose from %s", value, dimension, strings.Join(v.words, ", "))
 	}
 	return recorded, nil
+}
+
+func codes() (all []string) {
+	for _, rule := range replay.Rules() {
+		all = append(all, string(rule.Code))
+	}
+	return all
 }

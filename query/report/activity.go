@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/backtrail/backtrail/internal/store"
-	"github.com/backtrail/backtrail/query"
 )
 
 // The chart's area, in the units of its viewBox.
@@ -61,14 +60,10 @@ func (r *report) readSilences(ctx context.Context, view *store.View) error {
 		}
 	}
 	// No such stretch fits between two events of one day.
-	err := view.Query(ctx, func(row store.Scanner) error {
-		var earliest, latest time.Time
-		err := row.Scan(&earliest, &latest)
+	err := view.EachActiveDay(ctx, store.Period(r.Period), func(earliest, latest time.Time) {
 		reach(earliest)
 		last = latest
-		return err
-	}, "SELECT min(time) AS earliest, max(time) FROM events WHERE "+store.Reported+" AND "+query.Within("time", r.Period)+
-		" GROUP BY toDate32(time) ORDER BY earliest")
+	})
 	reach(end)
 	return err
 }
@@ -81,14 +76,9 @@ func (r *report) readActivity(ctx context.Context, view *store.View) error {
 	seconds, name := stepFor(end.Unix() - start.Unix())
 	first := floorDivide(start.Unix(), seconds)
 	c := &chart{Step: name, Start: start, End: end, Bars: make([]bar, floorDivide(end.Add(-1).Unix(), seconds)-first+1)}
-	err := view.Query(ctx, func(row store.Scanner) error {
-		var index int64
-		var events uint64
-		err := row.Scan(&index, &events)
+	err := view.CountByInterval(ctx, store.Period(r.Period), first*seconds, seconds, func(index int64, events uint64) {
 		c.Bars[min(max(index, 0), int64(len(c.Bars)-1))].Events += events
-		return err
-	}, fmt.Sprintf("SELECT toInt64(intDiv(toUnixTimestamp64Milli(time) - (%d), %d)) AS bar, count() FROM events WHERE %s AND %s GROUP BY bar",
-		first*seconds*1000, seconds*1000, store.Reported, query.Within("time", r.Period)))
+	})
 	for _, b := range c.Bars {
 		c.Most = max(c.Most, b.Events)
 	}

@@ -3,10 +3,8 @@ package report
 import (
 	"context"
 	"errors"
-	"fmt"
 
 	"github.com/backtrail/backtrail/internal/store"
-	"github.com/backtrail/backtrail/query"
 	"github.com/backtrail/backtrail/replay"
 )
 
@@ -24,8 +22,7 @@ type incomplete struct {
 // A stored verdict only counts its gaps, so each is replayed to name them.
 func (r *report) readGaps(ctx context.Context, view *store.View) error {
 	var operations []string
-	for verdict, err := range view.Verdicts(ctx, fmt.Sprintf(
-		"WHERE gaps > 0 AND %s ORDER BY blocked, time DESC, position DESC LIMIT %d", query.Within("time", r.Period), mostRows)) {
+	for verdict, err := range view.VerdictsWithGaps(ctx, store.Period(r.Period), mostRows) {
 		if err != nil {
 			return err
 		}

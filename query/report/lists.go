@@ -3,7 +3,6 @@ package report
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
@@ -61,8 +60,8 @@ func (r *report) readHigh(ctx context.Context, view *store.View) error {
 	for _, g := range counted[0].Groups {
 		r.High.Reviewed = append(r.High.Reviewed, group{g.Labels, g.Words(counted[0].Unit)})
 	}
-	return view.Query(ctx, store.Into(&r.High.Total, &r.High.NotBlocked),
-		"SELECT count(), countIf(NOT blocked) FROM verdicts ARRAY JOIN codes AS code WHERE has(?, code) AND "+query.Within("time", r.Period), codes)
+	r.High.Total, r.High.NotBlocked, err = view.CountFindings(ctx, store.Period(r.Period), codes)
+	return err
 }
 
 // approval is a reviewer's answer, and what became of its operation.
@@ -77,10 +76,10 @@ func (a approval) Invalid() bool {
 	return a.Result == schema.Approved && a.Verdict != nil && slices.Contains(a.Verdict.Codes, string(replay.InvalidApproval))
 }
 
-func (r *report) readApprovals(ctx context.Context, view *store.View) error {
-	where := "WHERE event = 'approval' AND role = 'control' AND " + query.Within("time", r.Period)
+func (r *report) readApprovals(ctx context.Context, view *store.View) (err error) {
+	answers := store.AllOf(store.IsApproval(), store.During(store.Period(r.Period)))
 	var operations []string
-	for row, err := range view.Entries(ctx, fmt.Sprintf("WHERE position IN (SELECT position FROM events %s ORDER BY time DESC, position DESC LIMIT %d)", where, mostRows)) {
+	for row, err := range view.LatestEvents(ctx, answers, mostRows) {
 		if err != nil {
 			return err
 		}
@@ -92,7 +91,7 @@ func (r *report) readApprovals(ctx context.Context, view *store.View) error {
 	}
 	rows := r.Approvals.Rows
 	slices.SortStableFunc(rows, func(a, b approval) int { return b.At.Compare(a.At) })
-	for verdict, err := range view.Verdicts(ctx, "WHERE operation_id IN operations", store.Strings("operations", operations)) {
+	for verdict, err := range view.Verdicts(ctx, store.OnOperations(operations)) {
 		if err != nil {
 			return err
 		}
@@ -102,7 +101,8 @@ func (r *report) readApprovals(ctx context.Context, view *store.View) error {
 			}
 		}
 	}
-	return view.Query(ctx, store.Into(&r.Approvals.Total), "SELECT count() FROM events "+where)
+	r.Approvals.Total, err = view.CountEvents(ctx, answers)
+	return err
 }
 
 // order is an erasure, a hold or a release. Its reason is a payload, and is left out.
@@ -116,7 +116,8 @@ type order struct {
 // readOrders lists the period's orders, and those of other times that may have erased its events.
 func (r *report) readOrders(ctx context.Context, view *store.View) error {
 	types := []schema.Type{orders.TypeErasure, orders.TypeHold, orders.TypeHoldReleased}
-	chosen := "(" + query.Within("time", r.Period) + " OR position IN (SELECT erased_by FROM events WHERE " + r.mayBeErased() + "))"
+	period := store.Period(r.Period)
+	chosen := store.AnyOf(store.During(period), store.MayHaveErased(period))
 	return eachOwn(ctx, view, types, chosen, func(record *schema.Record) error {
 		o := order{At: record.Time(), Position: record.Position, Kind: "hold", ID: record.ID, AskedBy: record.Event.Common().Principal}
 		if erasure, err := orders.ReadErasure(record); err == nil {

@@ -6,77 +6,31 @@ import (
 	"time"
 
 	"github.com/backtrail/backtrail/internal/ledger/bundle"
-	orders "github.com/backtrail/backtrail/internal/ledger/order"
 	"github.com/backtrail/backtrail/internal/store"
 	"github.com/backtrail/backtrail/internal/words"
-	"github.com/backtrail/backtrail/query"
-	"github.com/backtrail/backtrail/query/api"
 	"github.com/backtrail/backtrail/schema"
 )
 
 // record says how complete the period's record is.
 type record struct {
-	Events, Quarantined, Late uint64
-	// EventsErased includes Undated: those that were received at another time, and lost their own.
-	PayloadsErased, EventsErased, Undated uint64
-	Operations, WithGaps                  uint64
-	Executed, Blocked                     uint64
-	// First and Last are the times of the period's events. FirstReceived is the ledger's.
-	First, Last, FirstReceived time.Time
-	// Earliest is the time of the ledger's oldest event.
-	Earliest time.Time
+	store.PeriodTotals
 	// Losses are those of all time: a loss is recorded later than what it lost.
 	Losses []*schema.Record
 }
 
-// mayBeErased returns the condition on the erased rows that are, or may be, of the period. One
-// whose order kept no times stands at its time of receipt. It may have come any time late, but
-// is taken to have been dated at most an hour ahead.
-func (r *report) mayBeErased() string {
-	const undated = "erased = 2 AND erased_by NOT IN (SELECT position FROM events WHERE role = 'system' AND event = '" +
-		string(orders.TypeErasure) + "' AND JSONLength(raw, 'times') > 0)"
-	var received api.Range
-	if !r.Period.Since.IsZero() {
-		received.Since = r.Period.Since.Add(-time.Hour)
-	}
-	return fmt.Sprintf("(erased > 0 AND role != 'system' AND (%s OR %s AND %s))",
-		query.Within("time", r.Period), undated, query.Within("received", received))
-}
-
-func (r *report) readRecord(ctx context.Context, view *store.View) error {
-	c, within := &r.Record, query.Within("time", r.Period)
-	err := view.Query(ctx, store.Into(&c.Events, &c.Late, &c.First, &c.Last),
-		"SELECT count(), countIf(received > time + INTERVAL 1 DAY), min(time), max(time) FROM events WHERE "+store.Reported+" AND "+within)
-	if err == nil {
-		c.Quarantined, err = view.QuarantinedIn(ctx, store.Period(r.Period))
-	}
-	if err == nil {
-		err = view.Query(ctx, store.Into(&c.PayloadsErased, &c.EventsErased, &c.Undated),
-			"SELECT countIf(erased = 1), countIf(erased = 2), countIf(NOT "+within+") FROM events WHERE "+r.mayBeErased())
-	}
-	if err == nil {
-		err = view.Query(ctx, store.Into(&c.FirstReceived, &c.Earliest), "SELECT min(received), min(time) FROM events")
-	}
-	if err == nil {
-		err = view.Query(ctx, store.Into(&c.Operations, &c.WithGaps, &c.Executed, &c.Blocked),
-			"SELECT count(), countIf(gaps > 0), countIf(executed), countIf(blocked) FROM verdicts WHERE "+within)
-	}
-	if err != nil {
+func (r *report) readRecord(ctx context.Context, view *store.View) (err error) {
+	if r.Record.PeriodTotals, err = view.PeriodTotals(ctx, store.Period(r.Period)); err != nil {
 		return err
 	}
-	return eachOwn(ctx, view, bundle.GapTypes(), "true", func(loss *schema.Record) error {
-		c.Losses = append(c.Losses, loss)
+	return eachOwn(ctx, view, bundle.GapTypes(), store.AllOf(), func(loss *schema.Record) error {
+		r.Record.Losses = append(r.Record.Losses, loss)
 		return nil
 	})
 }
 
 // eachOwn visits Backtrail's own records of some types that meet a condition, oldest first.
-func eachOwn(ctx context.Context, view *store.View, types []schema.Type, condition string, visit func(*schema.Record) error) error {
-	names := make([]string, len(types))
-	for i, name := range types {
-		names[i] = string(name)
-	}
-	for row, err := range view.Entries(ctx, "WHERE role = 'system' AND event IN types AND "+condition+" ORDER BY position", store.Strings("types", names)) {
+func eachOwn(ctx context.Context, view *store.View, types []schema.Type, c store.Condition, visit func(*schema.Record) error) error {
+	for row, err := range view.Events(ctx, store.AllOf(store.IsOwn(types), c), store.OldestFirst) {
 		if err != nil {
 			return err
 		}

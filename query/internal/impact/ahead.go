@@ -2,10 +2,8 @@ package impact
 
 import (
 	"context"
-	"fmt"
 	"slices"
 
-	"github.com/backtrail/backtrail/internal/store"
 	"github.com/backtrail/backtrail/schema"
 )
 
@@ -26,8 +24,7 @@ func (r *reader) readWithSessions(ctx context.Context, positions []uint64) error
 		}
 	}
 	if len(sessions) > 0 {
-		near, err := numbers(ctx, r.view, fmt.Sprintf("SELECT position FROM lookup WHERE key IN wanted LIMIT %d", leastAhead+mostForEach*len(nodes)),
-			store.Numbers("wanted", sessions))
+		near, err := r.view.SomePositions(ctx, sessions, leastAhead+mostForEach*len(nodes))
 		if err != nil {
 			return err
 		}
@@ -82,7 +79,7 @@ func (r *reader) having(ctx context.Context, kind schema.KeyKind, ids []string, 
 	for i, id := range ids {
 		hashed[i] = r.view.HashKey(keyOf(kind, id))
 	}
-	found, err := numbers(ctx, r.view, "SELECT key FROM lookup WHERE key IN wanted GROUP BY key HAVING count() >= ?", store.Numbers("wanted", hashed), least)
+	found, err := r.view.KeysFinding(ctx, hashed, least)
 	if err != nil || len(found) == 0 {
 		return nil, err
 	}
@@ -94,11 +91,4 @@ func (r *reader) having(ctx context.Context, kind schema.KeyKind, ids []string, 
 		}
 	}
 	return keys, r.load(ctx, keys)
-}
-
-// numbers returns the one column of a query of the look-up table, where a repeated row does no harm.
-func numbers(ctx context.Context, view *store.View, query string, args ...any) ([]uint64, error) {
-	var values []uint64
-	err := view.Query(ctx, store.Into(&values), "SELECT groupArray(*) FROM ("+query+") SETTINGS final = 0", args...)
-	return values, err
 }

@@ -32,8 +32,8 @@ type Holders struct {
 	Erased    uint64
 }
 
-// Trace sends an impact. inRange is the SQL condition on the time of the operations to list.
-func Trace(ctx context.Context, view *store.View, replayer *replay.Replayer, which api.ImpactRequest, secret Holders, inRange string, send func(*api.ImpactLine) error) error {
+// Trace sends an impact.
+func Trace(ctx context.Context, view *store.View, replayer *replay.Replayer, which api.ImpactRequest, secret Holders, send func(*api.ImpactLine) error) error {
 	r := &reader{view: view, found: map[uint64][]uint64{}, records: map[uint64]*schema.Record{}, sessionsRead: map[string]bool{}}
 	s, err := r.startAt(ctx, which, secret)
 	if err != nil {
@@ -64,7 +64,7 @@ func Trace(ctx context.Context, view *store.View, replayer *replay.Replayer, whi
 	if err != nil {
 		return err
 	}
-	outcomes, err := w.outcomes(ctx, inRange)
+	outcomes, err := w.outcomes(ctx, store.Period(which.Range))
 	if err != nil {
 		return err
 	}
@@ -119,38 +119,35 @@ func (s *start) walk(ctx context.Context, stops map[string]bool) (*walk, error) 
 	return w, w.run(ctx)
 }
 
-// outcomes returns the verdicts on the operations reached, oldest first.
-func (w *walk) outcomes(ctx context.Context, inRange string) ([]api.Outcome, error) {
-	keys := make([]uint64, 0, len(w.operations))
-	for id := range w.operations {
-		keys = append(keys, w.view.HashKey(keyOf(schema.ByOperation, id)))
-	}
+// outcomes returns the verdicts on the operations reached in a period, oldest first.
+func (w *walk) outcomes(ctx context.Context, period store.Period) ([]api.Outcome, error) {
 	var outcomes []api.Outcome
-	err := w.view.Query(ctx, func(row store.Scanner) error {
-		var (
-			o      api.Outcome
-			codes  []string
-			gaps   uint32
-			listed bool
-		)
-		err := row.Scan(&o.OperationID, &o.Time, (*string)(&o.Operation), (*string)(&o.Resource), &o.Executed, &o.Blocked, &o.Consequential,
-			(*string)(&o.Decision), (*string)(&o.Principal), (*string)(&o.SessionID), &codes, &gaps, &o.OutcomeUnknown, &listed)
-		for _, code := range codes {
-			o.Findings = append(o.Findings, replay.Code(code))
+	for v, err := range w.view.OutcomesOf(ctx, slices.Collect(maps.Keys(w.operations))) {
+		if err != nil {
+			return nil, err
 		}
-		if o.Time, o.Gaps = o.Time.UTC(), int(gaps); w.operations[o.OperationID] && listed {
-			outcomes = append(outcomes, o)
+		if w.operations[v.OperationID] && period.Has(v.Time) {
+			outcomes = append(outcomes, outcomeOf(v))
 		}
-		delete(w.operations, o.OperationID)
-		return err
-	}, `SELECT operation_id, time, operation, resource, executed, blocked, consequential, decision, principal, session_id, codes, gaps,
-		outcome_unknown, toBool(`+inRange+`) FROM verdicts PREWHERE position IN (SELECT position FROM lookup WHERE key IN operations) ORDER BY time, position`,
-		store.Numbers("operations", keys))
+		delete(w.operations, v.OperationID)
+	}
 	for id := range w.operations {
 		message := fmt.Sprintf("the operation %s was reached, but has no stored verdict: explain it", id)
 		w.gaps[replay.Gap{Kind: replay.GapMissingRecord, ID: id, Message: message}] = true
 	}
-	return outcomes, err
+	return outcomes, nil
+}
+
+func outcomeOf(v *store.Verdict) api.Outcome {
+	o := api.Outcome{
+		OperationID: v.OperationID, Time: v.Time.UTC(), Operation: replay.Optional(v.Operation), Resource: replay.Optional(v.Resource),
+		Decision: replay.Optional(v.Decision), Principal: replay.Optional(v.Principal), SessionID: replay.Optional(v.SessionID),
+		Executed: v.Executed, Blocked: v.Blocked, OutcomeUnknown: v.OutcomeUnknown, Consequential: v.Consequential, Gaps: int(v.Gaps),
+	}
+	for _, code := range v.Codes {
+		o.Findings = append(o.Findings, replay.Code(code))
+	}
+	return o
 }
 
 func (w *walk) summary(outcomes []api.Outcome, stored []api.StoredNode) *api.ImpactSummary {

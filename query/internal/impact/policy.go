@@ -29,8 +29,7 @@ func (s *start) atPolicyVersion(ctx context.Context, policyID, version string) e
 			decided[policy.PolicyID] = nil
 		}
 	}
-	const enforced = "WHERE event = 'security_decision' AND role = 'control' AND NOT shadow AND policy_version = ?"
-	for row, err := range s.view.Entries(ctx, enforced, version) {
+	for row, err := range s.view.DecisionsUnder(ctx, version) {
 		if err != nil {
 			return err
 		}

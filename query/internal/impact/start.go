@@ -8,7 +8,6 @@ import (
 
 	"github.com/backtrail/backtrail/internal/store"
 	"github.com/backtrail/backtrail/query/api"
-	"github.com/backtrail/backtrail/query/internal/where"
 	"github.com/backtrail/backtrail/schema"
 )
 
@@ -49,9 +48,9 @@ func (r *reader) startAt(ctx context.Context, which api.ImpactRequest, secret Ho
 	case api.FromVerifier:
 		err = s.atVerifier(ctx, value)
 	case api.FromGrant:
-		err = s.atGrant(ctx, value)
+		err = s.atAuthority(ctx, keyOf(schema.ByGrant, value), r.view.OperationsUnderGrant)
 	case api.FromCredential:
-		err = s.atAuthority(ctx, keyOf(schema.ByCredential, value), where.Is("has(credentials, ?)", value))
+		err = s.atAuthority(ctx, keyOf(schema.ByCredential, value), r.view.OperationsWithCredential)
 	case api.FromPolicyVersion:
 		err = s.atPolicyVersion(ctx, which.PolicyID, value)
 	case api.FromSecret:
@@ -60,7 +59,7 @@ func (r *reader) startAt(ctx context.Context, which api.ImpactRequest, secret Ho
 		err = fmt.Errorf("an impact cannot start from a %q", from)
 	}
 	if err == nil && from != api.FromNode && from != api.FromContentHash && from != api.FromSecret {
-		err = r.view.Query(ctx, store.Into(&s.nameless), "SELECT count() FROM events PREWHERE erased = ?", uint8(schema.WhollyErased))
+		s.nameless, err = r.view.CountErased(ctx, store.AnyOf())
 	}
 	if err != nil {
 		return nil, err
@@ -142,17 +141,13 @@ func (s *start) atSource(ctx context.Context, name string) error {
 	var exact, longer []uint64
 	others := map[string]bool{}
 	prefix := strings.TrimSuffix(name, "*")
-	err := s.view.Query(ctx, func(row store.Scanner) error {
-		var position uint64
-		var source string
-		err := row.Scan(&position, &source)
+	err := s.view.EachSourceWithPrefix(ctx, prefix, func(position uint64, source string) {
 		if source == name {
 			exact = append(exact, position)
 		} else {
 			longer, others[source] = append(longer, position), true
 		}
-		return err
-	}, "SELECT position, source_id FROM events PREWHERE source_id != '' AND startsWith(source_id, ?)", prefix)
+	})
 	if err != nil {
 		return err
 	}
@@ -195,60 +190,33 @@ func (s *start) addAt(ctx context.Context, positions []uint64) error {
 // atPrincipal starts at every event that the principal made, or that was made for it.
 // A verdict names only one principal, so it would miss reviewers and later executors.
 func (s *start) atPrincipal(ctx context.Context, name string) error {
-	positions, err := column[uint64](ctx, s.view, "SELECT position FROM events PREWHERE "+store.Reported+` WHERE principal = ?
-		OR position(raw, 'on_behalf_of') > 0 AND (JSONExtractString(raw, 'on_behalf_of') = ? OR JSONExtractRaw(raw, 'on_behalf_of') = ?)`, name, name, name)
+	positions, err := s.view.PositionsOfPrincipal(ctx, name)
 	if err != nil {
 		return err
 	}
 	if err := s.addAt(ctx, positions); err != nil {
 		return err
 	}
-	return s.addOperations(ctx, where.Is("principal = ? OR on_behalf_of = ?", name, name))
+	ids, err := s.view.OperationsOfPrincipal(ctx, name)
+	s.operations = append(s.operations, ids...)
+	return err
 }
 
 func (s *start) atVerifier(ctx context.Context, name string) error {
-	positions, err := column[uint64](ctx, s.view,
-		"SELECT position FROM events PREWHERE event = 'verification' AND role = 'control' AND principal = ?", name)
+	positions, err := s.view.PositionsOfVerifier(ctx, name)
 	if err != nil {
 		return err
 	}
 	return s.addAt(ctx, positions)
 }
 
-// atGrant includes what was done with the credentials issued under the grant.
-func (s *start) atGrant(ctx context.Context, id string) error {
-	credentials, err := column[string](ctx, s.view, `SELECT JSONExtractString(raw, 'credential_id') FROM events
-		PREWHERE event = 'credential_issued' AND role = 'control' WHERE JSONExtractString(raw, 'grant_id') = ?`, id)
-	if err != nil {
-		return err
-	}
-	cites := where.Is("has(grants, ?) OR arrayExists(c -> c IN issued, credentials)", id, store.Strings("issued", credentials))
-	return s.atAuthority(ctx, keyOf(schema.ByGrant, id), cites)
-}
-
 // atAuthority starts at the operations that cite a grant or a credential.
-func (s *start) atAuthority(ctx context.Context, key schema.Key, cites where.Clause) error {
+func (s *start) atAuthority(ctx context.Context, key schema.Key, citing func(context.Context, string) ([]string, error)) error {
 	hashed, err := s.find(ctx, []schema.Key{key})
 	if err != nil {
 		return err
 	}
 	s.known = len(s.found[hashed[0]]) > 0
-	return s.addOperations(ctx, cites)
-}
-
-func (s *start) addOperations(ctx context.Context, c where.Clause) error {
-	ids, err := column[string](ctx, s.view, "SELECT operation_id FROM verdicts WHERE "+c.SQL, c.Args...)
-	s.operations = append(s.operations, ids...)
+	s.operations, err = citing(ctx, key.Value)
 	return err
-}
-
-func column[T any](ctx context.Context, view *store.View, query string, args ...any) ([]T, error) {
-	var values []T
-	err := view.Query(ctx, func(row store.Scanner) error {
-		var value T
-		err := row.Scan(&value)
-		values = append(values, value)
-		return err
-	}, query, args...)
-	return values, err
 }

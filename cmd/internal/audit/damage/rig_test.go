@@ -11,6 +11,7 @@ import (
 
 	"github.com/backtrail/backtrail/cmd/internal/stack/config"
 	"github.com/backtrail/backtrail/cmd/testdata/served"
+	"github.com/backtrail/backtrail/internal/store"
 	"github.com/backtrail/backtrail/internal/testrig"
 	"github.com/backtrail/backtrail/query/api"
 	"github.com/backtrail/backtrail/query/client"
@@ -111,7 +112,7 @@ func (r *rig) expectSound(events, verdicts uint64) {
 		r.t.Errorf("want %d events, and the status is %+v", events, status)
 	}
 	var have uint64
-	for _, err := range must(r.Store.View(ctx, "default")).Verdicts(ctx, "") {
+	for _, err := range must(r.Store.View(ctx, "default")).Verdicts(ctx, store.AllOf()) {
 		check(r.t, err)
 		have++
 	}

@@ -176,7 +176,7 @@ func testText(t *testing.T, server *served.Backtrail) {
 	check(t, err)
 	view, err := server.Store.View(ctx, n.name)
 	check(t, err)
-	originals, err := client.Collect(view.Rows(ctx, ""))
+	originals, err := client.Collect(view.Rows(ctx, store.AllOf()))
 	check(t, err)
 	if found := traces(t, server, address); !slices.Equal(found, []string{"files of clickhouse", "files of nats", "table events", "table verdicts"}) {
 		t.Fatalf("before the erasure, the search for traces finds %q", found)
@@ -250,7 +250,10 @@ func TestTheServerFinishesErasuresAndRetention(t *testing.T) {
 	var degrees []uint8
 	view, err := server.Store.View(t.Context(), "default")
 	check(t, err)
-	check(t, view.Query(t.Context(), store.Into(&degrees), "SELECT groupArray(erased) FROM (SELECT erased FROM events ORDER BY position LIMIT 8)"))
+	for row, err := range view.Rows(t.Context(), store.InRange(0, 8)) {
+		check(t, err)
+		degrees = append(degrees, uint8(row.Erased))
+	}
 	if !slices.Equal(degrees, []uint8{0, 0, 0, 2, 1, 0, 0, 0}) || len(traces(t, server, "read_mail")) > 0 {
 		t.Errorf("the events are erased to the degrees %v, and there are traces in %q", degrees, traces(t, server, "read_mail"))
 	}

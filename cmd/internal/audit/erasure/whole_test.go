@@ -46,7 +46,7 @@ func testErasedWhole(t *testing.T, server *served.Backtrail) {
 	// The leaf does not cover a tombstone's time, so only the order can give a change away.
 	view, err := server.Store.View(ctx, n.name)
 	check(t, err)
-	rows, err := client.Collect(view.Rows(ctx, "WHERE position = 0"))
+	rows, err := client.Collect(view.Rows(ctx, store.InRange(0, 1)))
 	check(t, err)
 	rows[0].ErasedTime = began.Add(time.Hour)
 	rows[0].Columns = store.ColumnsOf(rows[0].Record())

@@ -11,7 +11,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/ClickHouse/clickhouse-go/v2"
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
 	"github.com/go-json-experiment/json"
 
@@ -46,8 +45,7 @@ const oddEvents = `{"event":"provenance","id":"page <1>/é","kind":"source","sou
 
 func TestExports(t *testing.T) {
 	r := rig{Backtrail: served.Start(t, withJobs), week: demo.New(time.Date(2026, 3, 6, 18, 0, 0, 0, time.UTC))}
-	r.db = must(clickhouse.Open(must(clickhouse.ParseDSN(r.Config.ClickHouse.URL))))
-	t.Cleanup(func() { _ = r.db.Close() })
+	r.db = testrig.Connect(t, r.Config.ClickHouse.URL)
 	// The incident's day is enough, with the earlier policies.
 	r.week.Events = slices.DeleteFunc(r.week.Events, func(e demo.Event) bool {
 		return e.Event.Common().Time.Day() < 6 && e.Producer != "policy-service"

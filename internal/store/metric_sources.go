@@ -1,12 +1,10 @@
-package metrics
+package store
 
 import (
 	"fmt"
 	"maps"
 	"strings"
 
-	"github.com/backtrail/backtrail/internal/store"
-	"github.com/backtrail/backtrail/replay"
 	"github.com/backtrail/backtrail/schema"
 )
 
@@ -22,80 +20,70 @@ type source struct {
 	gaps string
 }
 
-const outcome = "multiIf(executed, 'executed', blocked, 'blocked', outcome_unknown, 'unknown', 'no_execution')"
+const outcomeSQL = "multiIf(executed, 'executed', blocked, 'blocked', outcome_unknown, 'unknown', 'no_execution')"
 
 // decisionPolicy is a decision's policy_id, which has no column. ClickHouse's parser refuses a whole
 // event for one number past 64 bits, and then the first member of that name is taken.
 const decisionPolicy = `coalesce(nullIf(if(isValidJSON(raw), JSONExtractString(raw, 'policy_id'), simpleJSONExtractString(raw, 'policy_id')), ''), '` +
 	schema.DefaultPolicy + `')`
 
-// exposures name which properties of the Rule of Two an operation had.
-var exposures = []string{"none", "untrusted", "sensitive", "untrusted+sensitive", "change", "untrusted+change", "sensitive+change", "untrusted+sensitive+change"}
+// Exposures name which properties of the Rule of Two an operation had.
+var Exposures = []string{"none", "untrusted", "sensitive", "untrusted+sensitive", "change", "untrusted+change", "sensitive+change", "untrusted+sensitive+change"}
 
-func codes() (all []string) {
-	for _, rule := range replay.Rules() {
-		all = append(all, string(rule.Code))
-	}
-	return all
-}
-
-var operations = &source{from: "verdicts", time: "time", gaps: "gaps > 0", dimensions: map[string]string{
+var operationRows = &source{from: "verdicts", time: "time", gaps: "gaps > 0", dimensions: map[string]string{
 	"principal": "principal", "capability": "capability", "policy_version": "policy_version", "producer": "producer",
 	"on_behalf_of": "on_behalf_of", "operation_id": "operation_id", "session_id": "session_id", "policy_id": "policy_id",
-	"decision": "decision", "outcome": outcome, "blocked": "toString(blocked)",
+	"decision": "decision", "outcome": outcomeSQL, "blocked": "toString(blocked)",
 	"consequential": "toString(consequential)", "trust": "trust", "data_class": "data_class",
-	"exposure": array(exposures) + "[1 + untrusted_input + 2 * sensitive_data + 4 * state_change]",
+	"exposure": array(Exposures) + "[1 + untrusted_input + 2 * sensitive_data + 4 * state_change]",
 }}
 
-// queue and reviewWaits count sessions, each by one of its operations.
+// queueRows and reviewWaitRows count sessions, each by one of its operations.
 var (
-	queue       = &source{from: operations.from, time: "time", gaps: operations.gaps, dimensions: operations.dimensions}
-	reviewWaits = &source{from: store.ReviewWaits, time: "time", gaps: operations.gaps, dimensions: operations.dimensions}
+	queueRows      = &source{from: operationRows.from, time: "time", gaps: operationRows.gaps, dimensions: operationRows.dimensions}
+	reviewWaitRows = &source{from: reviewWaits, time: "time", gaps: operationRows.gaps, dimensions: operationRows.dimensions}
 )
 
-func (s *source) countsSessions() bool { return s == queue || s == reviewWaits }
-
-// findings has a row for each finding, and one without a code for an operation that has only gaps.
-var findings = &source{
+// findingRows has a row for each finding, and one without a code for an operation that has only gaps.
+var findingRows = &source{
 	from: "(SELECT * FROM verdicts WHERE notEmpty(codes) OR gaps > 0) LEFT ARRAY JOIN codes AS code, arrayEnumerate(codes) AS nth",
 	time: "time", gaps: "gaps > 0 AND nth <= 1",
-	dimensions: with(operations.dimensions, map[string]string{"code": "code", "severity": severity(), "review": store.FindingReview}),
+	dimensions: with(operationRows.dimensions, map[string]string{"code": "code", "severity": bySeverity, "review": findingReview}),
 }
 
-// ofFinding reports whether a dimension tells findings apart, not operations.
-func ofFinding(dimension string) bool {
+// OfFinding reports whether a dimension tells findings apart, not operations.
+func OfFinding(dimension string) bool {
 	return dimension == "code" || dimension == "severity" || dimension == "review"
 }
 
-func severity() string {
-	var severities []string
-	for _, rule := range replay.Rules() {
-		severities = append(severities, string(rule.Severity))
-	}
-	return fmt.Sprintf("transform(code, %s, %s, '')", array(codes()), array(severities))
-}
+// bySeverity stands for the SQL that a [MetricSelection] makes from its rules.
+const bySeverity = "severity"
 
-// array writes words of our own in SQL.
-func array(words []string) string { return "['" + strings.Join(words, "', '") + "']" }
+var escapeSQL = strings.NewReplacer(`\`, `\\`, "'", `\'`)
+
+// array writes words in SQL.
+func array(words []string) string {
+	return "['" + strings.Join(pluck(words, escapeSQL.Replace), "', '") + "']"
+}
 
 var (
 	sender = map[string]string{"principal": "principal", "producer": "producer"}
 
-	signals   = &source{from: "events", time: "time", dimensions: sender}
-	attacks   = &source{from: "events", time: "time", dimensions: with(sender, map[string]string{"suite": "topic"})}
-	decisions = &source{from: "events", time: "time", dimensions: with(sender, map[string]string{
+	signalRows   = &source{from: "events", time: "time", dimensions: sender}
+	attackRows   = &source{from: "events", time: "time", dimensions: with(sender, map[string]string{"suite": "topic"})}
+	decisionRows = &source{from: "events", time: "time", dimensions: with(sender, map[string]string{
 		"capability": "capability", "policy_version": "policy_version", "decision": "decision", "policy_id": decisionPolicy,
 	})}
-	events = &source{from: "events", where: store.Reported, time: "time", dimensions: with(sender, map[string]string{"event": "event", "role": "role"})}
-	// reports never count later than they came, so that a clock that runs ahead hides no silence.
-	reports = &source{from: "events", where: store.Routine, time: "least(time, received)", dimensions: map[string]string{
+	eventRows = &source{from: "events", where: reported, time: "time", dimensions: with(sender, map[string]string{"event": "event", "role": "role"})}
+	// reportRows never count later than they came, so that a clock that runs ahead hides no silence.
+	reportRows = &source{from: "events", where: routine, time: "least(time, received)", dimensions: map[string]string{
 		"producer": "producer", "role": "role", "event": "event",
 	}}
-	refusals = &source{from: "events", where: "quarantine != ''", time: "received", dimensions: map[string]string{"producer": "producer", "role": "role"}}
+	quarantinedRows = &source{from: "events", where: "quarantine != ''", time: "received", dimensions: map[string]string{"producer": "producer", "role": "role"}}
 )
 
-// credentials has a row for each credential, at its first issue.
-var credentials = &source{
+// credentialRows has a row for each credential, at its first issue.
+var credentialRows = &source{
 	from: `(SELECT fromUnixTimestamp64Nano(first, 'UTC') AS issued, first_position AS position, owner, issuer, last != 9223372036854775807 AS ends,
 			if(ends, greatest(last - toUnixTimestamp64Milli(issued), 0) / 1000, 0) AS seconds
 		FROM (SELECT minIf(toUnixTimestamp64Nano(time), issue) AS first, argMinIf(position, time, issue) AS first_position,
@@ -106,9 +94,9 @@ var credentials = &source{
 	time: "issued", dimensions: map[string]string{"principal": "owner", "producer": "issuer"},
 }
 
-// approvals has a row for each answer, with the last decision before it that asked for one.
-var approvals = &source{
-	from: `(SELECT position, time, principal, producer, passed, link FROM ` + rare("event = 'approval' AND role = 'control'") + `) AS answer
+// approvalRows has a row for each answer, with the last decision before it that asked for one.
+var approvalRows = &source{
+	from: `(SELECT position, time, principal, producer, passed, link FROM ` + rare(approvalEvent) + `) AS answer
 		ASOF LEFT JOIN (SELECT link AS asked_link, time AS asked, capability, policy_version, ` + decisionPolicy + ` AS policy_id
 			FROM ` + rare(decisionEvent+" AND NOT shadow AND link != 0") + `) AS question ON link = asked_link AND time >= asked`,
 	time: "time", dimensions: with(sender, map[string]string{
