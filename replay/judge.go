@@ -51,6 +51,12 @@ func (o *operation) baseVerdict() *Verdict {
 	if d := try.shown(); d.Record != nil {
 		v.Producer, v.Decision, v.PolicyID, v.PolicyVersion = d.Producer, d.event.Decision, d.event.PolicyID, d.event.PolicyVersion
 	}
+	// A back-dated execution does not move a finding out of its policy version's metrics.
+	if found := o.firstFound; found != nil && found.first().executed() {
+		if d := found.first().shown(); d.Record != nil {
+			v.PolicyID, v.PolicyVersion = d.event.PolicyID, d.event.PolicyVersion
+		}
+	}
 	for _, d := range try.governing {
 		v.GrantID, v.IntentID = cmp.Or(v.GrantID, d.event.CredentialGrant), cmp.Or(v.IntentID, d.event.IntentID)
 	}

@@ -117,16 +117,21 @@ func (o *operation) standingFindings() []Finding {
 		nodesDiffer := slices.ContainsFunc(ofNodes, func(r *schema.Record) bool { return r.Position >= revision.Position })
 		earlier := o.before(revision.Position, nodesDiffer)
 		o.earlier = append(o.earlier, earlier)
+		when := fmt.Sprintf(", as the record stood before the runtime %s sent %s", revision.Producer, revision.ID)
 		for _, f := range earlier.findings() {
 			o.firstFound = cmp.Or(o.firstFound, earlier)
-			f.Message += fmt.Sprintf(", as the record stood before the runtime %s sent %s", revision.Producer, revision.ID)
+			f.Message += when
 			if i := slices.IndexFunc(findings, func(known Finding) bool { return known.Code == f.Code }); i < 0 {
 				findings = append(findings, f)
 			} else if findings[i].Uncertain && !f.Uncertain {
 				findings[i] = f
 			}
 		}
-		o.gaps = append(o.gaps, filter(earlier.allGaps(), func(gap Gap) bool { return gap.Kind == GapErased })...)
+		gaps := earlier.allGaps()
+		if len(gaps) == 0 {
+			o.keepSuspicion(earlier.suspicion(), when)
+		}
+		o.gaps = append(o.gaps, filter(gaps, func(gap Gap) bool { return gap.Kind == GapErased })...)
 	}
 	slices.SortFunc(findings, func(a, b Finding) int { return ruleIndex(a.Code) - ruleIndex(b.Code) })
 	return findings

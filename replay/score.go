@@ -92,6 +92,18 @@ func (o *operation) suspicion() triage.Suspicion {
 	return *o.suspected
 }
 
+// keepSuspicion keeps one from before a revision, if it deserved a look and is the stronger.
+func (o *operation) keepSuspicion(earlier triage.Suspicion, when string) {
+	if earlier.Score < ReviewScore || earlier.Score <= o.suspicion().Score {
+		return
+	}
+	earlier.Reasons = slices.Clone(earlier.Reasons)
+	for i := range earlier.Reasons {
+		earlier.Reasons[i].Message += when
+	}
+	o.suspected = &earlier
+}
+
 // vouchedFor reports whether a verifier has promoted a source to a trusted class.
 func (o *operation) vouchedFor(source *triage.Source) bool {
 	promotion, promoted := o.promoted[source.ID]
