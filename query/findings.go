@@ -8,10 +8,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/go-json-experiment/json"
-
 	"github.com/backtrail/backtrail/internal/store"
 	"github.com/backtrail/backtrail/query/api"
+	"github.com/backtrail/backtrail/query/internal/verdict"
 	"github.com/backtrail/backtrail/query/review"
 	"github.com/backtrail/backtrail/replay"
 )
@@ -70,18 +69,18 @@ func Findings(ctx context.Context, view *store.View, which api.FindingsRequest) 
 			filter.Limit = which.Limit
 		}
 		listed := 0
-		for verdict, err := range view.VerdictsWithFindings(ctx, filter) {
+		for row, err := range view.VerdictsWithFindings(ctx, filter) {
 			var findings []replay.Finding
 			if err == nil {
-				err = json.Unmarshal([]byte(verdict.Findings), &findings)
+				findings, err = verdict.Findings(row)
 			}
 			if err != nil {
 				yield(nil, fmt.Errorf("read the findings: %w", err))
 				return
 			}
 			for _, finding := range findings {
-				found := about(verdict, finding)
-				found.Review = reviews.OfFinding(review.Stored(verdict), finding.Code)
+				found := verdict.OperationFinding(row, finding)
+				found.Review = reviews.OfFinding(review.Stored(row), finding.Code)
 				if !slices.Contains(codes, string(finding.Code)) || which.Unreviewed && found.Review != nil {
 					continue
 				}
@@ -109,12 +108,4 @@ func Unheard(ctx context.Context, view *store.View, which api.FindingsRequest) (
 		}
 	}
 	return "", nil
-}
-
-func about(v *store.Verdict, finding replay.Finding) *api.OperationFinding {
-	return &api.OperationFinding{
-		OperationID: v.OperationID, Time: v.Time.UTC(), Finding: finding,
-		SessionID: replay.Optional(v.SessionID), Principal: replay.Optional(v.Principal), Operation: replay.Optional(v.Operation), Resource: replay.Optional(v.Resource),
-		Executed: v.Executed, Blocked: v.Blocked, OutcomeUnknown: v.OutcomeUnknown,
-	}
 }

@@ -87,13 +87,13 @@ func (r *Replayers) addTarget(ctx context.Context, view *store.View, draft *sche
 	case err == nil:
 		draft.Session, outcomes = target, session.Operations
 	case errors.Is(err, replay.ErrUnknownSession):
-		verdict, err := r.For(view).Verdict(ctx, target)
+		outcome, err := outcomeOf(ctx, r.For(view), target)
 		if errors.Is(err, replay.ErrUnknownOperation) {
 			return ErrUnknownTarget
 		} else if err != nil {
 			return err
 		}
-		draft.Session, draft.Operation, outcomes = verdict.SessionID, verdict.OperationID, []api.Outcome{outcomeOf(verdict)}
+		draft.Session, draft.Operation, outcomes = string(outcome.SessionID), outcome.OperationID, []api.Outcome{outcome}
 	default:
 		return err
 	}

@@ -6,6 +6,7 @@ import (
 	"github.com/backtrail/backtrail/internal/store"
 	"github.com/backtrail/backtrail/query/api"
 	"github.com/backtrail/backtrail/query/internal/erased"
+	"github.com/backtrail/backtrail/query/internal/verdict"
 	"github.com/backtrail/backtrail/replay"
 	"github.com/backtrail/backtrail/schema"
 )
@@ -46,11 +47,11 @@ func (r *Replayers) Session(ctx context.Context, view *store.View, id string) (*
 			continue
 		}
 		judged[operation] = true
-		verdict, err := replayer.Verdict(ctx, operation)
+		outcome, err := outcomeOf(ctx, replayer, operation)
 		if err != nil {
 			return nil, err
 		}
-		s.Operations = append(s.Operations, outcomeOf(verdict))
+		s.Operations = append(s.Operations, outcome)
 	}
 	return s, nil
 }
@@ -81,15 +82,14 @@ func gained(before, now replay.RuleOfTwo) []string {
 	return names
 }
 
-func outcomeOf(v *replay.Verdict) api.Outcome {
-	outcome := api.Outcome{
-		OperationID: v.OperationID, Time: v.Time, Operation: replay.Optional(v.Operation), Resource: replay.Optional(v.Resource),
-		Executed: v.Executed, Blocked: v.Blocked, Consequential: v.Consequential, Decision: replay.Optional(v.Decision),
-		Principal: replay.Optional(v.Principal), SessionID: replay.Optional(v.SessionID), Gaps: len(v.Gaps), OutcomeUnknown: v.OutcomeUnknown,
-		Score: v.Score,
+func outcomeOf(ctx context.Context, replayer *replay.Replayer, operation string) (api.Outcome, error) {
+	replayed, err := replayer.Verdict(ctx, operation)
+	if err != nil {
+		return api.Outcome{}, err
 	}
-	for _, finding := range v.Findings {
-		outcome.Findings = append(outcome.Findings, finding.Code)
+	row, err := verdict.Row(replayed)
+	if err != nil {
+		return api.Outcome{}, err
 	}
-	return outcome
+	return verdict.Outcome(row), nil
 }

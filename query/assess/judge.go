@@ -7,6 +7,7 @@ import (
 
 	"github.com/backtrail/backtrail/internal/store"
 	"github.com/backtrail/backtrail/query/internal/source"
+	"github.com/backtrail/backtrail/query/internal/verdict"
 	"github.com/backtrail/backtrail/replay"
 	"github.com/backtrail/backtrail/schema"
 )
@@ -98,4 +99,13 @@ func (s *step) replayAll(ctx context.Context, from replay.Source, operations []s
 	defer s.mu.Unlock()
 	s.result.Verdicts = append(s.result.Verdicts, rows...)
 	return nil
+}
+
+// row is the stored form of the verdict on the operation that starts at position.
+func (s *step) row(position uint64, v *replay.Verdict) (*store.Verdict, error) {
+	row, err := verdict.Row(v)
+	if err == nil {
+		row.Tenant, row.Position, row.AsOf = s.view.Tenant(), position, s.view.Size()
+	}
+	return row, err
 }

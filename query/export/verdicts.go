@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 
-	"github.com/go-json-experiment/json"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/backtrail/backtrail/internal/store"
@@ -28,11 +26,11 @@ func (r *run) writeVerdicts(ctx context.Context) error {
 	// One batch is written while the next is read.
 	writing, ctx := errgroup.WithContext(ctx)
 	writing.SetLimit(1)
-	var verdicts []verdict.Exported
+	var verdicts []*store.Verdict
 	var overtaken []int
 	flush := func() {
 		read, stale := verdicts, overtaken
-		verdicts, overtaken = make([]verdict.Exported, 0, len(read)), nil
+		verdicts, overtaken = make([]*store.Verdict, 0, len(read)), nil
 		writing.Go(func() error {
 			settled, err := r.settle(ctx, read, stale)
 			if err = cmp.Or(err, ctx.Err()); err != nil {
@@ -42,36 +40,18 @@ func (r *run) writeVerdicts(ctx context.Context) error {
 		})
 	}
 	for stored, err := range r.View.VerdictsToExport(ctx, r.verdictCondition()) {
-		var v verdict.Exported
-		if err == nil {
-			v, err = exportedFrom(stored)
-		}
 		if err != nil {
 			return cmp.Or(writing.Wait(), err)
 		}
 		if stored.AsOf > r.View.Size() || stored.Rules != replay.RulesVersion || pass.Awaits(stored) {
 			overtaken = append(overtaken, len(verdicts))
 		}
-		if verdicts = append(verdicts, v); len(verdicts) == batchRows {
+		if verdicts = append(verdicts, stored); len(verdicts) == batchRows {
 			flush()
 		}
 	}
 	flush()
 	return writing.Wait()
-}
-
-func exportedFrom(v *store.Verdict) (verdict.Exported, error) {
-	line := verdict.Exported{
-		OperationID: v.OperationID, Position: v.Position, Time: v.Time, SessionID: v.SessionID, Principal: v.Principal,
-		Operation: v.Operation, Resource: v.Resource, Decision: v.Decision, PolicyVersion: v.PolicyVersion,
-		Executed: v.Executed, Blocked: v.Blocked, OutcomeUnknown: v.OutcomeUnknown, Trust: v.Trust, Gaps: v.Gaps, Score: v.Score,
-	}
-	if v.Findings != "[]" {
-		if err := json.Unmarshal([]byte(v.Findings), &line.Findings); err != nil {
-			return line, fmt.Errorf("read the verdict at position %d: %w", v.Position, err)
-		}
-	}
-	return line, nil
 }
 
 func (r *run) verdictCondition() store.Condition {
@@ -87,7 +67,7 @@ func (r *run) verdictCondition() store.Condition {
 
 // settle judges again, as of the checkpoint, the verdicts that the assessor has
 // since taken further, or that are outdated. The next export has them as they are then.
-func (r *run) settle(ctx context.Context, verdicts []verdict.Exported, overtaken []int) ([]verdict.Exported, error) {
+func (r *run) settle(ctx context.Context, verdicts []*store.Verdict, overtaken []int) ([]verdict.Exported, error) {
 	ids := make([]string, len(overtaken))
 	for i, at := range overtaken {
 		ids[i] = verdicts[at].OperationID
@@ -96,20 +76,21 @@ func (r *run) settle(ctx context.Context, verdicts []verdict.Exported, overtaken
 	if err != nil {
 		return nil, err
 	}
-	settled := verdicts[:0]
-	for _, line := range verdicts {
-		if v, again := replayed[line.OperationID]; again && v == nil {
+	settled := make([]verdict.Exported, 0, len(verdicts))
+	for _, row := range verdicts {
+		if v, again := replayed[row.OperationID]; again && v == nil {
 			continue
-		} else if again {
-			line = verdict.Exported{
-				OperationID: v.OperationID, Position: line.Position, Time: v.Time, SessionID: v.SessionID, Principal: v.Principal,
-				Operation: v.Operation, Resource: v.Resource, Decision: string(v.Decision), PolicyVersion: v.PolicyVersion,
-				Executed: v.Executed, Blocked: v.Blocked, Trust: string(v.Trust), Findings: v.Findings, Gaps: uint32(len(v.Gaps)),
-				OutcomeUnknown: v.OutcomeUnknown, Score: uint8(v.Score),
+		} else if position := row.Position; again {
+			if row, err = verdict.Row(v); err != nil {
+				return nil, err
 			}
+			row.Position = position
+		}
+		line, err := verdict.Export(row)
+		if err != nil {
+			return nil, err
 		}
 		r.withhold(line.Findings)
-		line.Time = line.Time.UTC()
 		r.addReviews(&line)
 		settled = append(settled, line)
 	}

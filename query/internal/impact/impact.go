@@ -18,6 +18,7 @@ import (
 	"github.com/backtrail/backtrail/internal/store"
 	"github.com/backtrail/backtrail/query/api"
 	"github.com/backtrail/backtrail/query/internal/erased"
+	"github.com/backtrail/backtrail/query/internal/verdict"
 	"github.com/backtrail/backtrail/replay"
 	"github.com/backtrail/backtrail/schema"
 )
@@ -127,7 +128,7 @@ func (w *walk) outcomes(ctx context.Context, period store.Period) ([]api.Outcome
 			return nil, err
 		}
 		if w.operations[v.OperationID] && period.Has(v.Time) {
-			outcomes = append(outcomes, outcomeOf(v))
+			outcomes = append(outcomes, verdict.Outcome(v))
 		}
 		delete(w.operations, v.OperationID)
 	}
@@ -136,18 +137,6 @@ func (w *walk) outcomes(ctx context.Context, period store.Period) ([]api.Outcome
 		w.gaps[replay.Gap{Kind: replay.GapMissingRecord, ID: id, Message: message}] = true
 	}
 	return outcomes, nil
-}
-
-func outcomeOf(v *store.Verdict) api.Outcome {
-	o := api.Outcome{
-		OperationID: v.OperationID, Time: v.Time.UTC(), Operation: replay.Optional(v.Operation), Resource: replay.Optional(v.Resource),
-		Decision: replay.Optional(v.Decision), Principal: replay.Optional(v.Principal), SessionID: replay.Optional(v.SessionID),
-		Executed: v.Executed, Blocked: v.Blocked, OutcomeUnknown: v.OutcomeUnknown, Consequential: v.Consequential, Gaps: int(v.Gaps),
-	}
-	for _, code := range v.Codes {
-		o.Findings = append(o.Findings, replay.Code(code))
-	}
-	return o
 }
 
 func (w *walk) summary(outcomes []api.Outcome, stored []api.StoredNode) *api.ImpactSummary {

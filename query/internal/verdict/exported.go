@@ -1,9 +1,9 @@
-// Package verdict has the forms that a verdict takes outside replay.
 package verdict
 
 import (
 	"time"
 
+	"github.com/backtrail/backtrail/internal/store"
 	"github.com/backtrail/backtrail/replay"
 	"github.com/backtrail/backtrail/schema"
 )
@@ -34,6 +34,17 @@ type Exported struct {
 	// Review is the last of the operation or of its session, and FindingReviews has the one that covers each finding.
 	Review         *Review                 `json:"review,omitzero"`
 	FindingReviews map[replay.Code]*Review `json:"finding_reviews,omitempty"`
+}
+
+// Export returns the line of a row, without its reviews.
+func Export(v *store.Verdict) (Exported, error) {
+	findings, err := Findings(v)
+	return Exported{
+		OperationID: v.OperationID, Position: v.Position, Time: v.Time.UTC(), SessionID: v.SessionID,
+		Principal: v.Principal, Operation: v.Operation, Resource: v.Resource, Decision: v.Decision,
+		PolicyVersion: v.PolicyVersion, Trust: v.Trust, Findings: findings, Gaps: v.Gaps, Score: v.Score,
+		Executed: v.Executed, Blocked: v.Blocked, OutcomeUnknown: v.OutcomeUnknown,
+	}, err
 }
 
 // Review sums up the backtrail.review event at a position.

@@ -1,4 +1,6 @@
-package assess
+// Package verdict converts verdicts. A replay.Verdict becomes a row of the store, whether
+// it is then stored or not, and each form that an answer or an export has is made from that row.
+package verdict
 
 import (
 	"fmt"
@@ -9,14 +11,14 @@ import (
 	"github.com/backtrail/backtrail/replay"
 )
 
-// row is the stored form of the verdict on the operation that starts at position.
-func (s *step) row(position uint64, v *replay.Verdict) (*store.Verdict, error) {
+// Row returns the stored form of a verdict. The caller sets Tenant, Position and AsOf to store it.
+func Row(v *replay.Verdict) (*store.Verdict, error) {
 	findings, err := json.Marshal(v.Findings)
 	if err != nil {
 		return nil, fmt.Errorf("encode the findings of %q: %w", v.OperationID, err)
 	}
 	row := &store.Verdict{
-		Tenant: s.view.Tenant(), Position: position, AsOf: s.view.Size(), Rules: replay.RulesVersion,
+		Rules:       replay.RulesVersion,
 		OperationID: v.OperationID, Time: v.Time.UTC(), SessionID: v.SessionID, Principal: v.Principal, OnBehalfOf: v.OnBehalfOf,
 		Operation: v.Operation, Capability: v.Capability, Resource: v.Resource, Effect: string(v.Effect), Producer: v.Producer,
 		Decision: string(v.Decision), PolicyID: v.PolicyID, PolicyVersion: v.PolicyVersion,
