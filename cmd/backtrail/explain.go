@@ -60,7 +60,7 @@ OPERATION is an operation_id, which joins an action to its decisions and executi
 	addPin(cmd, &pin)
 	addBundle(cmd, &offline)
 	cmd.Flags().StringVar(&format, "format", "text", "one of "+strings.Join(formats, ", "))
-	_ = cmd.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(formats, cobra.ShellCompDirectiveNoFileComp))
+	complete(cmd, "format", formats...)
 	return cmd
 }
 

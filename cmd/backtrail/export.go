@@ -52,7 +52,7 @@ event once, even those that arrived late. Nothing appears at --out until it is w
 	addPosition(cmd, "to", "end before this `position`", func(position uint64) { f.Request.To = &position })
 	addRange(cmd, &f.Request.Range)
 	_ = cmd.MarkFlagRequired("out")
-	_ = cmd.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(formats, cobra.ShellCompDirectiveNoFileComp))
+	complete(cmd, "format", formats...)
 	return cmd
 }
 

@@ -51,6 +51,6 @@ func (a *app) findingsCommand() *cobra.Command {
 	for _, rule := range replay.Rules() {
 		codes = append(codes, string(rule.Code)+"\t"+rule.Meaning)
 	}
-	_ = cmd.RegisterFlagCompletionFunc("code", cobra.FixedCompletions(codes, cobra.ShellCompDirectiveNoFileComp))
+	complete(cmd, "code", codes...)
 	return cmd
 }

@@ -1,7 +1,9 @@
 package main
 
 import (
+	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -59,4 +61,24 @@ func (v *singleValue) Set(typed string) error {
 	}
 	v.first = &typed
 	return nil
+}
+
+// addChoice adds a flag that takes one of some words, in any letter case. Any other gets the refusal.
+func addChoice[Word ~string](cmd *cobra.Command, into *Word, name, usage, refusal string, choices ...Word) {
+	cmd.Flags().Func(name, usage, func(typed string) error {
+		if *into = Word(strings.ToLower(strings.TrimSpace(typed))); !slices.Contains(choices, *into) {
+			return errors.New(refusal)
+		}
+		return nil
+	})
+	var completions []string
+	for _, choice := range choices {
+		completions = append(completions, string(choice))
+	}
+	complete(cmd, name, completions...)
+}
+
+// complete gives shells the values of a flag.
+func complete(cmd *cobra.Command, name string, values ...string) {
+	_ = cmd.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp))
 }

@@ -52,24 +52,12 @@ stored, and the exit status is 1.`,
 // addSecrets adds --secrets.
 func addSecrets(cmd *cobra.Command, choice *files.Secrets) {
 	const usage = "`redact|keep` keys, tokens and passwords (by default they are kept only in events, plain transcripts, traces and OPA's logs)"
-	cmd.Flags().Func("secrets", usage, func(typed string) error {
-		if *choice = files.Secrets(strings.ToLower(typed)); *choice != files.RedactSecrets && *choice != files.KeepSecrets {
-			return fmt.Errorf("the choice is %s or %s", files.RedactSecrets, files.KeepSecrets)
-		}
-		return nil
-	})
-	_ = cmd.RegisterFlagCompletionFunc("secrets", cobra.FixedCompletions([]string{"redact", "keep"}, cobra.ShellCompDirectiveNoFileComp))
+	addChoice(cmd, choice, "secrets", usage, "the choice is redact or keep", files.RedactSecrets, files.KeepSecrets)
 }
 
 // addRole adds --role.
 func addRole(cmd *cobra.Command, role *schema.Role, usage string) {
-	cmd.Flags().Func("role", usage, func(typed string) error {
-		if *role = schema.Role(strings.ToLower(typed)); *role != schema.Control && *role != schema.Runtime {
-			return fmt.Errorf("a role is %s or %s", schema.Control, schema.Runtime)
-		}
-		return nil
-	})
-	_ = cmd.RegisterFlagCompletionFunc("role", cobra.FixedCompletions([]string{"control", "runtime"}, cobra.ShellCompDirectiveNoFileComp))
+	addChoice(cmd, role, "role", usage, "a role is control or runtime", schema.Control, schema.Runtime)
 }
 
 func (a *app) runImport(ctx context.Context, in *input, sender api.Sender) error {

@@ -96,7 +96,7 @@ the older version.`,
 	}
 	flags := cmd.Flags()
 	flags.StringVar((*string)(&event.Mode), "mode", string(schema.Enforce), "enforce, canary or shadow")
-	_ = cmd.RegisterFlagCompletionFunc("mode", cobra.FixedCompletions([]string{"enforce", "canary", "shadow"}, cobra.ShellCompDirectiveNoFileComp))
+	complete(cmd, "mode", "enforce", "canary", "shadow")
 	flags.Func("grace", "how long earlier versions may still decide, as a `duration` such as 5m", func(typed string) error {
 		grace, err := config.ParseDuration(typed)
 		event.GraceSeconds = grace.Seconds()

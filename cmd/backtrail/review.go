@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"os/user"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -92,12 +91,5 @@ func (a *app) reviewListCommand() *cobra.Command {
 
 // addDisposition adds --as.
 func addDisposition(cmd *cobra.Command, as *schema.Disposition, usage string) {
-	cmd.Flags().Func("as", usage, func(typed string) error {
-		switch *as = schema.Disposition(strings.ToLower(strings.TrimSpace(typed))); *as {
-		case schema.Incident, schema.Harmless, schema.Accepted:
-			return nil
-		default:
-			return errors.New("choose among incident, harmless and accepted")
-		}
-	})
+	addChoice(cmd, as, "as", usage, "choose among incident, harmless and accepted", schema.Incident, schema.Harmless, schema.Accepted)
 }

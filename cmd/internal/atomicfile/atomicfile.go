@@ -13,6 +13,8 @@ import (
 	"path/filepath"
 
 	"github.com/gofrs/flock"
+
+	"github.com/backtrail/backtrail/internal/embedded/datadir"
 )
 
 // Draft is something that is being written. Only its owner may read it.
@@ -56,7 +58,7 @@ func (d *Draft) restore(path string) error {
 // Place gives the draft a name in the folder that it was begun in, and replaces
 // what has that name. The caller has synced the files.
 func (d *Draft) Place(path string) error {
-	if err := sync(d.Path()); err != nil {
+	if err := datadir.Sync(d.Path()); err != nil {
 		return err
 	}
 	// A rename replaces a file in one step, but not a folder.
@@ -68,7 +70,7 @@ func (d *Draft) Place(path string) error {
 	if err := os.Rename(d.Path(), path); err != nil {
 		return errors.Join(err, d.restore(path))
 	}
-	return sync(filepath.Dir(path))
+	return datadir.Sync(filepath.Dir(path))
 }
 
 // Close removes whatever was not placed.
@@ -115,12 +117,4 @@ func WriteFile(path string, content []byte, overwrite bool) (err error) {
 func exists(path string) bool {
 	_, err := os.Lstat(path)
 	return err == nil
-}
-
-func sync(path string) error {
-	file, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(file.Sync(), file.Close())
 }

@@ -76,7 +76,7 @@ func writeThrough(place func(from, to string) error, path string, content []byte
 	if err := place(temp.Name(), path); err != nil {
 		return err
 	}
-	return syncFolder(dir)
+	return Sync(dir)
 }
 
 // makeFolder is os.MkdirAll whose new folders survive a power cut.
@@ -91,13 +91,14 @@ func makeFolder(dir string) error {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
 	}
-	return syncFolder(parent)
+	return Sync(parent)
 }
 
-func syncFolder(dir string) error {
-	folder, err := os.Open(dir)
+// Sync makes a file, or a folder's list of names, survive a power cut.
+func Sync(path string) error {
+	file, err := os.Open(path)
 	if err != nil {
 		return err
 	}
-	return errors.Join(folder.Sync(), folder.Close())
+	return errors.Join(file.Sync(), file.Close())
 }

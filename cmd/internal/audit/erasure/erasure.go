@@ -15,8 +15,8 @@ import (
 	"github.com/backtrail/backtrail/internal/ledger/order"
 	"github.com/backtrail/backtrail/internal/store"
 	"github.com/backtrail/backtrail/query/api"
-	"github.com/backtrail/backtrail/query/assess"
 	"github.com/backtrail/backtrail/schema"
+	"github.com/backtrail/backtrail/query/assess"
 )
 
 // Options say what an [Eraser] works with.
@@ -117,6 +117,11 @@ func (e *Eraser) current(ctx context.Context, tenant string) (*store.View, *orde
 	if err := e.options.Intake.Drain(ctx); err != nil {
 		return nil, nil, err
 	}
+	return e.stored(ctx, tenant)
+}
+
+// stored returns a tenant's ledger and orders as they are now.
+func (e *Eraser) stored(ctx context.Context, tenant string) (*store.View, *orders, error) {
 	if err := e.options.Ingester.CheckWhole(ctx); err != nil {
 		return nil, nil, err
 	}

@@ -19,14 +19,7 @@ const (
 // replaceRows writes an erased row over each that a tenant's open erasures
 // name, or with again any of its erasures, and returns those erasures.
 func (e *Eraser) replaceRows(ctx context.Context, tenant string, again bool) (*store.View, []*erasure, error) {
-	if err := e.options.Ingester.CheckWhole(ctx); err != nil {
-		return nil, nil, err
-	}
-	view, err := e.options.Store.View(ctx, tenant)
-	if err != nil {
-		return nil, nil, err
-	}
-	known, err := e.readOrders(ctx, view)
+	view, known, err := e.stored(ctx, tenant)
 	if err != nil {
 		return nil, nil, err
 	}
