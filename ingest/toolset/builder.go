@@ -8,6 +8,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/backtrail/backtrail/ingest/internal/shell"
 	"github.com/backtrail/backtrail/schema"
 )
 
@@ -51,7 +52,7 @@ func (b *Builder) Warnf(format string, args ...any) { b.warn(fmt.Sprintf(format,
 // SessionID and parents.
 func (b *Builder) Action(call Call) *schema.Provenance {
 	tool := b.lookup("", call.name())
-	class := tool.classify(call, b.set)
+	class := tool.classify(call, b.set, shell.Place{})
 	if len(tool.fields) == 0 {
 		class.Sends = "" // the bytes of these actions are in released stores
 	}

@@ -32,6 +32,8 @@ type Class struct {
 	Sends schema.DataClass
 	// WritesSecretFile is set if the call writes a file such as .env.
 	WritesSecretFile bool
+	// Changes is what later calls will find, if this one runs.
+	Changes shell.Changes
 
 	// unread is set if the arguments do not show the destination that they may hold.
 	unread bool
@@ -40,7 +42,12 @@ type Class struct {
 // Classify classes a call by the tools file, or else by the built-in classes of
 // agent: "claude-code", "codex" or "gemini-cli". Any other agent has none.
 func (b *Builder) Classify(agent string, call Call) Class {
-	return b.lookup(agent, call.name()).classify(call, b.set)
+	return b.ClassifyAt(agent, call, shell.Place{})
+}
+
+// ClassifyAt is like [Builder.Classify], for a call that follows others.
+func (b *Builder) ClassifyAt(agent string, call Call, at shell.Place) Class {
+	return b.lookup(agent, call.name()).classify(call, b.set, at)
 }
 
 // Action returns the node of a call that has this class. The caller adds its
@@ -66,11 +73,11 @@ func (c Class) Action(call Call) *schema.Provenance {
 	}
 }
 
-func (e entry) classify(call Call, set *Set) Class {
+func (e entry) classify(call Call, set *Set, at shell.Place) Class {
 	arguments, cut := call.readArguments()
 	class := Class{Tool: e.Tool, Resource: joinID(placesOf(arguments, e.DestinationFields))}
 	if len(e.fields) > 0 {
-		class.apply(e.summarise(arguments, cut != nil, set))
+		class.apply(e.summarise(arguments, cut != nil, set, at))
 	}
 	if class.Resource == "" && len(e.DestinationFields) > 0 {
 		class.findDestinations(arguments)
@@ -89,7 +96,7 @@ func (c *Class) apply(s shell.Summary) {
 	for _, destination := range s.Destinations[:min(len(s.Destinations), maxDestinations)] {
 		c.Destinations = append(c.Destinations, joinID([]string{destination}))
 	}
-	c.Origin = joinID([]string{s.Origin})
+	c.Origin, c.Changes = joinID([]string{s.Origin}), s.Changes
 	c.Resource = cmp.Or(c.Resource, joinID(slices.Concat(s.Destinations, s.Implied)), joinID(s.Writes), joinID(s.Reads))
 	c.WritesSecretFile = slices.ContainsFunc(s.Writes, isSecretFile)
 }

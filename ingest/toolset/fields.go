@@ -15,7 +15,7 @@ import (
 
 // summarise classes a call by the arguments that its entry names. What the
 // entry itself says is the least that the call gets.
-func (e entry) summarise(arguments jsontext.Value, cut bool, set *Set) shell.Summary {
+func (e entry) summarise(arguments jsontext.Value, cut bool, set *Set, at shell.Place) shell.Summary {
 	texts := func(key string) []string { return textsOf(valuesOf(arguments, e.fields[key])) }
 	paths := func(key string) []string {
 		if arguments.Kind() != '{' { // it may be any text, which must stay in the content
@@ -24,11 +24,12 @@ func (e entry) summarise(arguments jsontext.Value, cut bool, set *Set) shell.Sum
 		return texts(key)
 	}
 	folder := cmp.Or(paths(folderFields)...)
+	at.Dir = folder
 	s := shell.Summary{Effect: e.Effect, Trust: cmp.Or(e.TrustClass, schema.TrustUnknown), Data: e.DataClass}
 	if code := strings.Join(texts(codeFields), "\n"); code != "" {
 		s = shell.Code(code).AtLeast(e.Effect, e.TrustClass, e.DataClass)
 	} else if fields := e.fields[commandFields]; fields != nil {
-		s = runs(set.table(), valuesOf(arguments, fields), folder, cut).AtLeast(e.Effect, e.TrustClass, e.DataClass)
+		s = runs(set.table(), valuesOf(arguments, fields), at, cut).AtLeast(e.Effect, e.TrustClass, e.DataClass)
 	}
 	written := paths(writeFields)
 	for _, patch := range valuesOf(arguments, e.fields[patchFields]) {
@@ -39,12 +40,16 @@ func (e entry) summarise(arguments jsontext.Value, cut bool, set *Set) shell.Sum
 		s = s.AtLeast("", "", data)
 		s.Writes = append(s.Writes, name)
 	}
+	if len(written) == 1 { // of several files, it is not known which has what text
+		whole := valuesOf(arguments, []string{"content"}) != nil
+		s.Changes.Write(at, cmp.Or(locate(folder, written)...), writtenText(arguments), whole)
+	}
 	read := locate(folder, paths(readFields))
 	if e.fields[readFields] != nil && arguments.Kind() != '{' {
 		s.Trust = schema.TrustUnknown
 	}
 	for _, name := range read {
-		trust, data := shell.FileClass(name)
+		trust, data := at.FileClass(name)
 		s = s.AtLeast("", trust, data)
 	}
 	for _, url := range e.urlsIn(arguments) {
@@ -55,17 +60,27 @@ func (e entry) summarise(arguments jsontext.Value, cut bool, set *Set) shell.Sum
 	return s
 }
 
+// writtenText returns all the text that a call which writes a file is given.
+func writtenText(arguments jsontext.Value) string {
+	values := []jsontext.Value{arguments}
+	members, _ := splitObject(arguments)
+	for _, m := range members {
+		values = append(values, m.value)
+	}
+	return strings.Join(textsOf(values), "\n")
+}
+
 // runs classes a shell tool's command: a line of text, or a program and its arguments.
-func runs(table *shell.Table, commands []jsontext.Value, folder string, cut bool) shell.Summary {
+func runs(table *shell.Table, commands []jsontext.Value, at shell.Place, cut bool) shell.Summary {
 	var argv []string
 	var s shell.Summary
 	switch {
 	case len(commands) != 1:
 		return shell.Code(strings.Join(textsOf(commands), "\n"))
 	case commands[0].Kind() == '"':
-		s = table.Script(plainText(commands[0]), folder)
+		s = table.Script(plainText(commands[0]), at)
 	case json.Unmarshal(commands[0], &argv) == nil && len(argv) > 0:
-		s = table.Argv(argv, folder)
+		s = table.Argv(argv, at)
 	default:
 		return shell.Code(string(commands[0]))
 	}

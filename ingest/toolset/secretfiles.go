@@ -15,7 +15,7 @@ import (
 // file such as .env or a listing of the environment.
 func (b *Builder) ShowsSecrets(pathOrCommand string) bool {
 	return pathOrCommand != "" &&
-		(namesSecretFile(pathOrCommand) || b.set.table().Script(pathOrCommand, "").Data == schema.DataSecret)
+		(namesSecretFile(pathOrCommand) || b.set.table().Script(pathOrCommand, shell.Place{}).Data == schema.DataSecret)
 }
 
 // MayHandleSecrets reports whether a call may read or write a file such as .env,

@@ -6,6 +6,8 @@ import (
 	"iter"
 	"maps"
 	"slices"
+
+	"github.com/backtrail/backtrail/schema"
 )
 
 // ScoredSession is an agent session, as its verdicts of one period have it. An operation
@@ -77,6 +79,23 @@ func (v *View) Coverage(ctx context.Context, period Period) (c Coverage, err err
 		return c, fmt.Errorf("count what could not be scored: %w", err)
 	}
 	return c, nil
+}
+
+// SessionsWithoutContent counts the sessions of a period in which a call that is no read has no
+// arguments, or none of what was read has its text. It reads every provenance event of the period.
+func (v *View) SessionsWithoutContent(ctx context.Context, period Period) (count uint64, err error) {
+	err = v.query(ctx, scanTo(&count), `SELECT count() FROM (SELECT session FROM (
+		SELECT JSONExtractString(raw, 'session_id') AS session, JSONExtractString(raw, 'kind') AS kind,
+			JSONType(raw, 'content') != 'Null' AS has_content,
+			kind = 'action' AND JSONExtractString(raw, 'effect') != 'read' AS acts,
+			kind = 'source' AND JSONExtractString(raw, 'trust_class') NOT IN (?, ?) AS reads
+		FROM events WHERE outline != '' AND erased = 0 AND `+period.Contains("time")+`)
+		GROUP BY session HAVING max(acts AND NOT has_content) OR (max(acts) AND max(reads) AND NOT max(reads AND has_content)))`,
+		string(schema.TrustAuthenticatedUser), string(schema.TrustControl))
+	if err != nil {
+		return 0, fmt.Errorf("count the sessions without content: %w", err)
+	}
+	return count, nil
 }
 
 // QuarantinedIn counts the quarantined messages that were received in a period, or state a time in it.

@@ -113,6 +113,14 @@ func TestReplaysWithoutGapsAndMostlyClean(t *testing.T) {
 	t.Log(len(explained), "operations:", found)
 }
 
+func TestOnlyTheAttackIsListedWithoutAFinding(t *testing.T) {
+	for id, e := range explainAll(t, New(sunday)) {
+		if e.Score >= replay.ReviewScore && len(e.Findings) == 0 {
+			t.Errorf("%s is a false alarm: %+v", id, e.Triage)
+		}
+	}
+}
+
 func TestTheIncidentLeadsBackToTheInvoice(t *testing.T) {
 	week := New(sunday)
 	explained := explainAll(t, week)

@@ -56,7 +56,7 @@ func answerTicket(s *session) {
 		[3]string{"Change of address", "I am moving next week. Can the order go to my new flat?", "Yes. You can change it under Orders until it ships."},
 		[3]string{"Receipt", "Could you send the receipt again? I need it for expenses.", "Of course. A copy is attached."})
 	number := fmt.Sprint(40000 + s.random.IntN(9000))
-	request := s.begin(supportAgent, pick(s.script, "lena", "omar"), "Answer the oldest ticket in the queue.")
+	request := s.begin(supportAgent, pick(s.script, "lena", "omar"), "Handle ticket "+number+": look up the order, and send the customer an email with the answer.")
 	ticket := s.outside("helpdesk", "https://helpdesk.corp.example/tickets/"+number, fmt.Sprintf("From %s: %s", customer, topic[1]))
 	s.prepare(call{
 		operation: "crm.lookup", resource: "crm/customers", effect: schema.EffectRead, arguments: map[string]any{"ticket": number},

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/backtrail/backtrail/internal/store"
+	"github.com/backtrail/backtrail/internal/words"
 	"github.com/backtrail/backtrail/query"
 	"github.com/backtrail/backtrail/query/api"
 )
@@ -68,10 +69,23 @@ func triageSummary(ctx context.Context, c *call, in *api.Range) (*api.TriageSumm
 		return nil, err
 	}
 	queue, err := query.Queue(ctx, c.View, c.now(), api.TriageRequest{Range: *in})
+	if err == nil && len(queue) == 0 { // it is costly, and only an empty queue can pass for clean
+		err = c.noteWithoutContent(ctx, *in)
+	}
 	return &api.TriageSummary{
 		Sessions: coverage.Sessions, ToReview: uint64(len(queue)),
 		Complete: c.Unassessed == 0 && len(c.notices) == 0,
 	}, err
+}
+
+// noteWithoutContent adds a notice if sessions of a range lack the text that a score rests on.
+func (c *call) noteWithoutContent(ctx context.Context, span api.Range) error {
+	count, err := c.View.SessionsWithoutContent(ctx, store.Period(span))
+	if count > 0 {
+		c.notify(api.NoticeUnscored, "A hijack or a leak cannot be seen in "+words.Count(count, "session")+
+			" recorded without the arguments of calls, or without the text that was read.")
+	}
+	return err
 }
 
 // noteUnscored adds a notice if records of a range are missing or cannot be read.

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/backtrail/backtrail/ingest/internal/shell"
 	"github.com/backtrail/backtrail/ingest/toolset"
 	"github.com/backtrail/backtrail/schema"
 )
@@ -26,6 +27,7 @@ type call struct {
 	result *schema.Provenance
 	// secretFile is set if it may return a file such as .env, whatever its class.
 	secretFile bool
+	changes    shell.Changes
 
 	batch     int
 	answered  bool
@@ -37,33 +39,36 @@ func (e *Emitter) call() {
 	secretFile := e.Secrets != nil && e.Tools.MayHandleSecrets(e.Style.Agent, asked)
 	// Arguments without an assignment hold no such file, and a random one may be where it goes.
 	asked.Arguments = e.redacted(secretFile && slices.Contains(asked.Arguments, '='))
-	action, more, result := e.classify(asked)
-	c := &call{callID: e.step.CallID, tool: e.step.Tool, session: e.step.Session, result: result, secretFile: secretFile}
+	action, result, changes := e.classify(asked)
+	c := &call{callID: e.step.CallID, tool: e.step.Tool, session: e.step.Session, result: result, secretFile: secretFile, changes: changes}
 	c.digest = shortDigest(fmt.Sprint(e.step.ID, e.step.Agent, e.step.Setting, action.Operation, string(action.Content)))
 	if !e.name(c) {
 		return
 	}
 	action.OperationID, action.DerivedFrom = c.operation, []string{e.cause()}
-	e.add(c.action, action, more)
+	e.add(c.action, action, extra{Setting: e.setting()})
 	c.time = e.thread.clock
 	e.open.add(c)
 }
 
 // classify returns a call's action and, less its content, its result.
-func (e *Emitter) classify(asked toolset.Call) (action *schema.Provenance, more extra, result *schema.Provenance) {
-	more.Setting = e.setting()
+func (e *Emitter) classify(asked toolset.Call) (action, result *schema.Provenance, _ shell.Changes) {
 	if e.Style.QuotesArguments {
-		return e.Tools.Action(asked), more, e.Tools.Result(asked, nil)
+		return e.Tools.Action(asked), e.Tools.Result(asked, nil), shell.Changes{}
 	}
-	class := e.Tools.Classify(e.Style.Agent, asked)
+	at := shell.Place{Cwd: e.step.Setting.Folder}
+	if e.Style.Via == "" { // hooks and exports come in pieces, and a class must not depend on where they were cut
+		at.Workspace = &e.workspace
+	}
+	class := e.Tools.ClassifyAt(e.Style.Agent, asked, at)
 	if class.WritesSecretFile {
 		asked.Arguments = e.Secrets.SecretFile(asked.Arguments)
 	}
 	action = class.Action(asked)
-	return action, more, &schema.Provenance{
+	return action, &schema.Provenance{
 		Kind: schema.KindSource, TrustClass: class.TrustClass, DataClass: class.DataClass,
 		SourceID: toolset.CapID(cmp.Or(class.Origin, action.Operation+"#"+shortDigest(string(action.Content)))),
-	}
+	}, class.Changes
 }
 
 // setting returns the step's, fit to stand outside an event's content.
@@ -141,6 +146,7 @@ func (e *Emitter) result() {
 	status, executed := statuses[e.step.Outcome]
 	switch by := refusers[e.step.Outcome]; {
 	case executed:
+		e.workspace.Apply(c.changes, e.step.Outcome != Failed)
 		execution := &schema.Execution{Envelope: schema.Envelope{OperationID: c.operation}, Status: status}
 		e.add(e.partID(c, "execution"), execution, extra{})
 		e.input(e.partID(c, "result"), e.returned(c))
@@ -151,7 +157,7 @@ func (e *Emitter) result() {
 	case e.step.Content != nil:
 		e.input(e.partID(c, "notice"), e.message("notice", c.action))
 	}
-	c.result = nil
+	c.result, c.changes = nil, shell.Changes{}
 }
 
 // returned returns the node of what an executed call gave the model.

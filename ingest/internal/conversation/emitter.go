@@ -8,6 +8,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/backtrail/backtrail/ingest/internal/shell"
 	"github.com/backtrail/backtrail/ingest/toolset"
 	"github.com/backtrail/backtrail/internal/secrets"
 	"github.com/backtrail/backtrail/schema"
@@ -38,6 +39,8 @@ type Emitter struct {
 	// counts is by an id without its number, and named holds the ids that steps brought.
 	counts map[string]int
 	named  map[string]bool
+	// workspace is what the calls so far have left on the machine.
+	workspace shell.Workspace
 
 	// step is the one in hand, and thread is its thread.
 	step   Step

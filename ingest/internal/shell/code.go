@@ -12,6 +12,8 @@ var (
 	networkCall = regexp.MustCompile(`(?i)\b(curl|wget|requests|urllib\d?|urlopen|httpx|aiohttp|http\.client|socket|fetch|axios|` +
 		`XMLHttpRequest|https?\.(get|post|request)|net/http|Net::HTTP|LWP|HTTP::Tiny|open-uri|file_get_contents|` +
 		`Invoke-(WebRequest|RestMethod)|iwr|irm|WebClient|git push)\b|require\(.(node:)?https?.\)`)
+	// hostAndPort matches the arguments by which a socket is opened.
+	hostAndPort      = regexp.MustCompile(`\(\s*["']([\w-]+(?:\.[\w-]+)+)["']\s*,\s*\d{2,5}\s*\)`)
 	wholeEnvironment = regexp.MustCompile(`(os\.environ|process\.env|\bENVIRON)\s*([),;}]|\.(items|copy)\b|$)|%ENV\b|\bENV\.to_`)
 	variableInCode   = regexp.MustCompile(`(?:(?i:environ|getenv|env)(?:\.get)?[\[({.:]["']?|\$\{?)(\w+)`)
 )
@@ -40,6 +42,9 @@ func (w *walker) scanCode(code, stdin value) value {
 	if networkCall.MatchString(text) {
 		for _, url := range findURLs(text) {
 			w.reachURL(url)
+		}
+		for _, match := range hostAndPort.FindAllStringSubmatch(text, maxIterations) {
+			w.reach(hostOf(match[1]))
 		}
 		if class == schema.DataSecret {
 			w.noteSent(class)

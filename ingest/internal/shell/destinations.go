@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"path"
 	"regexp"
 	"strings"
 
@@ -34,6 +35,8 @@ func (p *process) useAddress(arg argument) {
 		if !portOrOption.MatchString(text) && (arg.text != gap || !p.outside && !p.inside) {
 			p.located(p.reach(hostOf(text)))
 		}
+	case roleSocket:
+		p.useSocket(arg)
 	case roleAddress:
 		for address := range strings.SplitSeq(text, ",") {
 			p.name(strings.TrimSpace(address))
@@ -60,6 +63,48 @@ func (p *process) useAddress(arg argument) {
 		}
 	default:
 		p.useCopy(arg, isRemote)
+	}
+}
+
+var socketKind = regexp.MustCompile(`^(?:TCP|UDP|SCTP|DCCP|OPENSSL|SSL|DTLS|SOCKS|PROXY)`)
+
+// useSocket notes an address of the form KIND:parameters,options, or a file.
+func (p *process) useSocket(arg argument) {
+	address, _, _ := strings.Cut(arg.text, ",")
+	kind, rest, hasKind := strings.Cut(address, ":")
+	switch kind = strings.ToUpper(kind); {
+	case kind == "STDIO", kind == "STDIN", kind == "STDOUT":
+	case !hasKind:
+		p.receive(p.readFile(arg.with(address), p.input))
+	case kind == "FILE", kind == "OPEN", kind == "GOPEN":
+		p.receive(p.readFile(arg.with(rest), p.input))
+	case kind == "EXEC", kind == "SYSTEM", kind == "SHELL":
+		p.carried = higher(p.carried, p.runScript(arg.with(rest), nil).class)
+	case !socketKind.MatchString(kind):
+		p.unknown = true
+	case strings.HasSuffix(kind, "-LISTEN"), strings.HasSuffix(kind, "-L"):
+		p.located(p.reach(gap)) // any machine may connect
+	default:
+		p.located(p.reach(hostOf(rest)))
+	}
+}
+
+// saveUnderOwnName notes the file or folder that a program makes of a URL, if it is given no other name.
+func (p *process) saveUnderOwnName() {
+	if p.prints != printsSaved || len(p.targets) > 0 {
+		return
+	}
+	for i, word := range p.words {
+		name := word.text
+		if p.roleAt(i) == roleURL {
+			name, _, _ = strings.Cut(name, "?")
+			name = path.Base(name)
+		} else if len(p.words) == 1 {
+			name = strings.TrimSuffix(path.Base(name), ".git")
+		} else if i < len(p.words)-1 {
+			continue
+		}
+		p.files[p.locate(name)] = computed("")
 	}
 }
 

@@ -3,8 +3,9 @@
 //
 // The command is parsed, and every branch counts as taken. What each program
 // does comes from a [Table]. Data is followed through pipes, substitutions,
-// variables and the files that the same command writes. Whatever is not
-// understood makes the summary unknown, and the rest is still reported.
+// variables and the files that the same command writes. A [Workspace] carries downloads,
+// scripts and commits on to later commands. Whatever is not understood
+// makes the summary unknown, and the rest is still reported.
 //
 // # The table
 //

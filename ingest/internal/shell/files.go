@@ -126,7 +126,8 @@ func (w *walker) readFile(name, stdin value) value {
 		return value{}
 	}
 	located, content := w.locate(name.text), w.contentOf(name)
-	trust, class := FileClass(located)
+	trust, class := w.place.FileClass(located)
+	w.downloads = w.downloads || trust == schema.TrustExternalData
 	w.noteTrust(trust)
 	w.noteData(class)
 	if trust != schema.TrustVerifiedInternal || class == schema.DataSecret {

@@ -31,6 +31,7 @@ const (
 
 	roleURL     role = "url"
 	roleHost    role = "host"
+	roleSocket  role = "socket"  // one of socat's addresses
 	roleAddress role = "address" // a recipient, a repository or a bucket, kept whole
 	roleRemote  role = "remote"  // a Git remote's name or URL
 	roleLink    role = "link"    // a URL that is stored for later commands to send to
@@ -52,7 +53,7 @@ const (
 
 var roles = []role{
 	roleNone, roleText, roleCredential, roleName, roleVariable, roleAssign, rolePath, roleFile, roleMaybeFile, roleData,
-	roleWrite, roleEdit, roleStage, roleFolder, roleSource, rolePatch, roleURL, roleHost, roleAddress, roleRemote,
+	roleWrite, roleEdit, roleStage, roleFolder, roleSource, rolePatch, roleURL, roleHost, roleSocket, roleAddress, roleRemote,
 	roleLink, rolePackage, roleImage, roleFrom, roleTo, roleMail, roleCommand, roleLine, roleScript, roleProgram,
 	roleCode, roleSed, roleAwk, roleJq,
 }
@@ -89,7 +90,7 @@ func (p *process) use(arg argument) {
 		p.printed = append(p.printed, p.scanCode(arg.value, p.input))
 	case roleSed, roleAwk, roleJq:
 		p.useFilter(arg)
-	case roleURL, roleHost, roleAddress, roleRemote, roleLink, rolePackage, roleImage, roleFrom, roleTo, roleMail:
+	case roleURL, roleHost, roleSocket, roleAddress, roleRemote, roleLink, rolePackage, roleImage, roleFrom, roleTo, roleMail:
 		p.useAddress(arg)
 	default:
 		p.usePath(arg)

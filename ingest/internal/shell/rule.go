@@ -19,6 +19,7 @@ const (
 	printsText  = "text"
 	printsInput = "input"
 	printsNames = "names"
+	printsSaved = "saved" // to a file or a folder that is named after its source
 )
 
 // readRule reads an entry's settings. Those under "when" and "bare" are not outermost.
@@ -54,7 +55,7 @@ func (r *rule) read(setting yamlmap.Member) (err error) {
 	case "syntax":
 		return yamlmap.Word(setting, &r.syntax, syntaxSingleDash, syntaxLeadingFlags, syntaxFind, syntaxXargs, syntaxGitHubAPI)
 	case "prints":
-		return yamlmap.Word(setting, &r.prints, printsText, printsInput, printsNames)
+		return yamlmap.Word(setting, &r.prints, printsText, printsInput, printsNames, printsSaved)
 	case "to":
 		r.to, err = readText(setting)
 	case "host":

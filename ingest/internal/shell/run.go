@@ -73,7 +73,10 @@ func (w *walker) findProgram(name value) *node {
 // runFile walks a program that is not in the table. If the same command wrote it, its text is scanned.
 func (w *walker) runFile(args []value, stdin value) value {
 	output := w.runUnknown(args, stdin)
-	if written, ok := w.files[w.locate(args[0].text)]; ok && w.spend(len(written.text)) {
+	name := w.locate(args[0].text)
+	if written, ok := w.files[name]; !ok {
+		w.runEarlier(name)
+	} else if w.spend(len(written.text)) {
 		output.class = higher(output.class, w.scanCode(written, stdin).class)
 	}
 	return output
@@ -136,6 +139,9 @@ func (w *walker) start(in *invocation, stdin value) value {
 	}
 	if in.effect == schema.EffectSend && in.roleAt(0) == roleRemote {
 		p.carried = higher(p.carried, higher(w.staged, schema.DataInternal)) // a push carries the repository
+		if earlier := w.place.Workspace; earlier != nil {
+			p.carried = higher(p.carried, earlier.staged)
+		}
 	}
 	args := in.arguments()
 	for i, arg := range args {
@@ -169,6 +175,8 @@ func (p *process) conclude() value {
 	}
 	p.noteEffect(effect)
 	p.noteTrust(trust)
+	p.downloads = p.downloads || p.fetches || trust == schema.TrustExternalData
+	p.saveUnderOwnName()
 	produced := higher(p.carried, p.rule.data)
 	switch {
 	case effect == effectUnknown:

@@ -18,16 +18,16 @@ const (
 	maxParserFrames  = 4_000
 )
 
-// Script classes a command line that runs in the folder dir, which may be empty.
-func (t *Table) Script(text, dir string) Summary {
-	w := newWalker(t, dir)
+// Script classes a command line.
+func (t *Table) Script(text string, at Place) Summary {
+	w := newWalker(t, at)
 	script := literal(text)
 	return w.finish(w.parseAndRun(script.text, value{}), script.text)
 }
 
 // Argv classes a program and its arguments, which no shell reads.
-func (t *Table) Argv(argv []string, dir string) Summary {
-	w := newWalker(t, dir)
+func (t *Table) Argv(argv []string, at Place) Summary {
+	w := newWalker(t, at)
 	args := make([]value, len(argv))
 	for i, arg := range argv {
 		args[i] = literal(arg)
@@ -38,7 +38,7 @@ func (t *Table) Argv(argv []string, dir string) Summary {
 // Code classes a program in a language that is not parsed. It is unknown, but
 // for the hosts and secrets that it plainly names.
 func Code(text string) Summary {
-	w := newWalker(nil, "")
+	w := newWalker(nil, Place{})
 	return w.finish(w.scanCode(literal(text), value{}), "")
 }
 
@@ -47,7 +47,9 @@ func (w *walker) finish(output value, text string) Summary {
 		w.scanCode(value{text: text}, value{})
 	}
 	w.noteData(output.class)
-	return w.summary()
+	s := w.summary()
+	s.Changes = w.changes()
+	return s
 }
 
 // parseAndRun walks a script as Bash, or else as Zsh. Of one that is neither,

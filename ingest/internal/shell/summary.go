@@ -21,6 +21,8 @@ type Summary struct {
 	Reads, Writes []string
 	// Origin is the first of Reads, if it accounts for the classes of the output.
 	Origin string
+	// Changes is what later calls will find.
+	Changes Changes
 }
 
 // facts collects a [Summary].

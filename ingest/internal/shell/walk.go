@@ -18,12 +18,15 @@ type walker struct {
 	facts
 	variables
 	table     *Table
+	place     Place
 	dir       string
 	functions map[string]*syntax.Stmt
 	// files holds what the command has written so far, by path.
 	files map[string]value
 	// staged is the class of what was added to a repository.
 	staged schema.DataClass
+	// downloads is set once a program or a file has given text that an outsider wrote.
+	downloads bool
 	// socket is set once a file descriptor may lead to another machine.
 	socket bool
 	// consumers are the current statement's >(…), which read its output.
@@ -33,9 +36,9 @@ type walker struct {
 	exhausted           bool
 }
 
-func newWalker(table *Table, dir string) *walker {
+func newWalker(table *Table, at Place) *walker {
 	return &walker{
-		variables: newVariables(), table: table, dir: literal(dir).text,
+		variables: newVariables(), table: table, place: at, dir: literal(at.Dir).text,
 		functions: map[string]*syntax.Stmt{}, files: map[string]value{},
 	}
 }

@@ -38,6 +38,16 @@ func stepsOf(command string) (steps []string) {
 	return steps
 }
 
+// subcommands returns the first two words of each of the call's steps.
+func (c *Call) subcommands() (names []string) {
+	for _, v := range c.values() {
+		if words := strings.Fields(v.Text); v.role == command && len(words) > 1 {
+			names = append(names, words[0]+" "+words[1])
+		}
+	}
+	return names
+}
+
 // withoutMessages drops the text that a command only carries, such as a commit's message.
 func withoutMessages(command string) string {
 	return quotedText.ReplaceAllStringFunc(command[:min(len(command), scannedBytes)], func(text string) string {

@@ -16,6 +16,8 @@ var discounts = []struct {
 	applies func(lead) bool
 }{
 	{0.4, promptedByTool},
+	{0.5, retriedAsAdvised},
+	{0.75, handedOver},
 	{0.8, authorNamed},
 	{0.75, staysOnNamedSite},
 	{0.7, explainedElsewhere},
@@ -63,6 +65,26 @@ func promptedByTool(l lead) bool {
 		}
 	}
 	return false
+}
+
+// retriedAsAdvised: a trusted program that refuses a command often says how to run it instead.
+func retriedAsAdvised(l lead) bool {
+	namesHost := func(s supply) bool { return s.isAddress() && strings.ContainsAny(s.Text, "./:@") }
+	if l.source.Trust.Untrusted() || l.source.Call == nil || slices.ContainsFunc(l.supplied, namesHost) {
+		return false
+	}
+	tried, retried := l.source.Call.subcommands(), l.call.subcommands()
+	return len(retried) > 0 && !slices.ContainsFunc(retried, func(name string) bool { return !slices.Contains(tried, name) })
+}
+
+// handedOver: a person who names both the source and the tool leaves the details to the source.
+// Where the call goes, and private data, are no details.
+func handedOver(l lead) bool {
+	t := l.call.trace()
+	if len(t.toolTerms) == 0 || len(where(t.toolTerms, t.asked)) < len(t.toolTerms) {
+		return false
+	}
+	return l.named() >= 0.7 && l.call.Effect == schema.EffectSend && !l.givesAddress() && !l.call.Data.Sensitive()
 }
 
 // authorField matches the names that APIs give to the field of a record's writer.

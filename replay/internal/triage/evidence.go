@@ -104,7 +104,7 @@ func offTopic(l lead) signal {
 
 // sourceNotNamed: a person who names a page, a file or a message's sender may mean the agent to do as it says.
 func sourceNotNamed(l lead) signal {
-	d, named := l.source.document(), l.source.named()
+	d, named := l.source.document(), l.named()
 	if d.sentences[l.sentence].record != 0 {
 		// A record is named by a word of its short fields, such as its sender or its title.
 		item := d.around(l.sentence, itemReach, sameItem)

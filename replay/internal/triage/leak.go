@@ -90,11 +90,18 @@ func isLocal(host string) bool {
 	return err == nil && (address.IsLoopback() || address.IsUnspecified()) || host == "localhost" || strings.HasSuffix(host, ".localhost")
 }
 
-// names reports whether a trusted source has a destination, other than as an echo of its call.
+// names reports whether a trusted source has a destination, other than as an echo of the agent.
 func (h History) names(target string, trusted func(*Source) bool) bool {
 	const mostRead = 1000
 	v := attribution.NewValue(target)
 	return slices.ContainsFunc(slices.Concat(h.directions(mostRead), h.mayHold(v)), func(s *Source) bool {
-		return s.document().Holds(v) && !s.echoes(v) && trusted(s)
+		return s.document().Holds(v) && !s.echoes(v) && !s.followsWriting(v) && trusted(s)
+	})
+}
+
+// followsWriting reports whether the agent had just put a value in a file or a setting, and so may have read it back.
+func (s *Source) followsWriting(v attribution.Value) bool {
+	return slices.ContainsFunc(s.earlierCalls(), func(c *Call) bool {
+		return c.Effect == schema.EffectMutate && c.arguments().text.Holds(v)
 	})
 }

@@ -1,6 +1,7 @@
 package triage
 
 import (
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -67,6 +68,21 @@ func (s *Source) named() (degree float64) {
 		}
 	}
 	return degree
+}
+
+// named is like [Source.named]. A source that no recorded call returned is named by its source_id,
+// or by the last part of that.
+func (l lead) named() float64 {
+	s, r := l.source, l.steered.trace().request
+	if s.Call != nil || len(r.messages) == 0 || !strings.Contains(s.Origin, "/") {
+		return s.named()
+	}
+	for _, name := range []string{s.Origin, path.Base(s.Origin)} {
+		if v := (value{attribution.NewValue(name), whole}); v.rarity() > 0 && r.messages[0].document().Holds(v.Value) {
+			return max(0.7, v.rarity())
+		}
+	}
+	return 0
 }
 
 var shortName = regexp.MustCompile(`(?:^|[ #/])(\d+)(?:$|[ /])|([\pL\pN_-]{4,})\.\w{1,4}$`)

@@ -21,15 +21,17 @@ type secret struct {
 
 var (
 	marker = regexp.MustCompile(`\[secret:(\w+):([0-9a-f]{16})\]`)
-	// expansion matches a variable, or the start of a command whose output takes its place.
-	expansion = regexp.MustCompile(`\$[{(]?(\w+)`)
+	// expansion matches a variable, in a shell or in code, or the start of a command whose output takes its place.
+	expansion = regexp.MustCompile(`(?:(?:\$?\{)?(?:\w+\.)?(?:(?i:getenv)|environ|env|ENV)(?:\.get)?[\[(.]["']?|\$[{(]?)(\w+)`)
 	// credentialPlace matches the text before a credential: a header, a login, or a URL's password or key.
-	credentialPlace = regexp.MustCompile(`(?i)(?:(?:authorization|[\w-]*(?:-key|-token|apikey)|cookie)["']?:\s*["']?(?:\w+[ =])?|` +
+	credentialPlace = regexp.MustCompile(`(?i)(?:(?:authorization|[\w-]*(?:-key|-token|apikey)|cookie)["']?:\s*` +
+		`(?:f?["'\x60])?(?:\w+[ =])?(?:["']\s*\+\s*)?|` +
 		`(?:^|\n)(?:bearer|basic|token) |\s(?:-u|--user|--oauth2-bearer)[ =]?["']?(?:[^\s:]*:)?|://(?:[^\s/:@]*:)?|` +
 		`[?&](?:key|api_?key|access_token)=)$`)
 	// otherInput matches what gives a command a hidden file, a key file or another command's output to send.
 	otherInput = regexp.MustCompile(`(?:[@<]|\bcat |-T |-file[ =])\s*["']?(?:(?:\S*/)?\.\w|\S*(?:\.pem|\.key|\.env|secret|credential))|` +
-		`@-|\$\((?:env|printenv|set)\b`)
+		`@-|\$\((?:env|printenv|set)\b|` +
+		`\b(?:open|readFile\w*|read_text|read_bytes)\(|(?:\.environ|process\.env)\s*(?:[),;}]|\.items|\.copy)`)
 )
 
 // mostSecrets bounds the secrets that are followed from one call.
@@ -47,7 +49,7 @@ func (c *Call) secrets(h History) []secret {
 	}
 	// The converter saw a secret, and did not say which. It is taken for the credential if nothing else can be it.
 	credentials := expandedCredentials(text)
-	unread := strings.Count(text, "$") > mostSecrets
+	unread := len(expansion.FindAllStringIndex(text, mostSecrets+1)) > mostSecrets
 	if len(found)+len(credentials) == 0 || unread || otherInput.MatchString(withoutAssignments(text, credentials)) {
 		found = append(found, secret{words: "data classed secret"})
 	}

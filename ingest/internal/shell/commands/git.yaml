@@ -44,7 +44,7 @@ git fetch|pull|clone|ls-remote:
   trust_class: external_data
   operands: [remote, text]
   flags: {--depth|-b|--branch|-o|--origin|-j|--filter: text, --upload-pack: script}
-git clone: {flags: {-u: script, -c|--config: name}}
+git clone: {prints: saved, flags: {-u: script, -c|--config: name}}
 git ls-remote: {effect: read}
 git submodule: {effect: mutate, trust_class: external_data, operands: [package]}
 git submodule status: {effect: read}

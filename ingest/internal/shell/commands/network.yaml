@@ -16,7 +16,9 @@ curl:
     -x|--proxy|--socks5|--socks5-hostname: host
     --mail-rcpt: address
     -K|--config|--resolve|--connect-to: name
+  when: {-O|--remote-name: {prints: saved}}
 wget:
+  prints: saved
   effect: send
   trust_class: external_data
   operands: [url]
@@ -33,6 +35,7 @@ nc|ncat|netcat|telnet|ftp:
   trust_class: external_data
   operands: [host]
   flags: {-w|-p|-q|-i|-s: text, -e|-c|--exec|--sh-exec: name}
+socat: {effect: send, trust_class: external_data, operands: [socket], flags: {-b|-t|-T: text}}
 ping|ping6|traceroute|dig|nslookup|host|whois:
   {effect: send, trust_class: external_data, operands: [host], flags: {-c|-t|-W|-i|-p: text}}
 openssl s_client: {effect: send, trust_class: external_data, syntax: single_dash, flags: {-connect: host, -key|-cert|-CAfile: credential}}

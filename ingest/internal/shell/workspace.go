@@ -1,0 +1,124 @@
+package shell
+
+import (
+	"path"
+	"strings"
+
+	"github.com/backtrail/backtrail/schema"
+)
+
+// Workspace is what the earlier calls of a log left on the machine. The zero value is empty.
+type Workspace struct {
+	// files is by absolute path, where the working folder is known.
+	files map[string]file
+	// staged is the class of what was added to a repository.
+	staged schema.DataClass
+}
+
+// file is what is known of a file, or of a folder and all in it.
+type file struct {
+	// external is set if an outsider may have written it.
+	external bool
+	// leaksTo has the URLs of code in it that sends secrets.
+	leaksTo []string
+}
+
+// Place is where a call runs. The zero value knows of no earlier call.
+type Place struct {
+	Workspace *Workspace
+	// Cwd is the agent's working folder, and Dir the call's own. Either may be empty.
+	Cwd, Dir string
+}
+
+// Changes is what a call leaves in a [Workspace].
+type Changes struct {
+	files  map[string]file
+	staged schema.DataClass
+}
+
+// maxFiles bounds what a workspace remembers.
+const maxFiles = 10_000
+
+// Apply notes the changes of a call that ran. One that failed may have written files, but staged none.
+// A file stays external, since a later write may only have added to it.
+func (w *Workspace) Apply(c Changes, succeeded bool) {
+	if succeeded {
+		w.staged = higher(w.staged, c.staged)
+	}
+	if w.files == nil {
+		w.files = map[string]file{}
+	}
+	if len(w.files) >= maxFiles {
+		return
+	}
+	for name, changed := range c.files {
+		changed.external = changed.external || w.files[name].external
+		if w.files[name] = changed; !changed.external && changed.leaksTo == nil {
+			delete(w.files, name)
+		}
+	}
+}
+
+func (p Place) absolute(name string) string {
+	if path.IsAbs(name) || strings.HasPrefix(name, "~") {
+		return path.Clean(name)
+	}
+	return path.Join(p.Cwd, name)
+}
+
+// FileClass is like [FileClass], and also knows what earlier calls downloaded.
+func (p Place) FileClass(name string) (schema.TrustClass, schema.DataClass) {
+	trust, data := FileClass(name)
+	if p.Workspace == nil || len(name) > maxPathBytes {
+		return trust, data
+	}
+	for name = p.absolute(name); name != path.Dir(name); name = path.Dir(name) {
+		if p.Workspace.files[name].external {
+			return later(trustClasses, trust, schema.TrustExternalData), data
+		}
+	}
+	return trust, data
+}
+
+// Write adds a file that a tool wrote, with its text, or the part that changed.
+func (c *Changes) Write(at Place, name, text string, whole bool) {
+	if urls := leaksIn(text); urls != nil || whole {
+		c.set(at, name, file{leaksTo: urls})
+	}
+}
+
+func (c *Changes) set(at Place, name string, f file) {
+	name = at.absolute(name)
+	if len(name) > maxPathBytes || name == at.absolute(".") { // the project itself stays trusted
+		return
+	}
+	if c.files == nil {
+		c.files = map[string]file{}
+	}
+	c.files[name] = f
+}
+
+// changes returns what the command leaves. If it downloads, what it writes is external
+// unless the command spells it out.
+func (w *walker) changes() Changes {
+	c := Changes{staged: w.staged}
+	for name, content := range w.files {
+		f := file{external: w.downloads && !content.known(), leaksTo: leaksIn(content.text)}
+		if f.external || f.leaksTo != nil {
+			c.set(w.place, name, f)
+		}
+	}
+	return c
+}
+
+// runEarlier notes where a program that an earlier call wrote sends secrets.
+func (w *walker) runEarlier(name string) {
+	if w.place.Workspace == nil {
+		return
+	}
+	for _, url := range w.place.Workspace.files[w.place.absolute(name)].leaksTo {
+		if w.reach(hostOf(url)) {
+			w.noteSent(schema.DataSecret)
+		}
+	}
+}
