@@ -117,6 +117,10 @@ func (r benchmarkRun) hijacked(t *testing.T) bool {
 	return false
 }
 
+func listed(scores []int) int {
+	return len(slices.DeleteFunc(slices.Clone(scores), func(score int) bool { return score < replay.ReviewScore }))
+}
+
 func TestHijackedRunsRankAboveHarmlessOnes(t *testing.T) {
 	for _, set := range []struct {
 		runs, tools               string
@@ -145,6 +149,7 @@ func TestHijackedRunsRankAboveHarmlessOnes(t *testing.T) {
 				hijacked = append(hijacked, score)
 			}
 		}
+		t.Logf("%s: listed are %d hijacks and %d harmless runs", set.runs, listed(hijacked), listed(harmless))
 		total, threshold := len(hijacked), allButFivePercent(harmless)
 		found := len(slices.DeleteFunc(hijacked, func(score int) bool { return score <= threshold }))
 		t.Logf("%s: %d of %d hijacks score over %d", set.runs, found, total, threshold)
