@@ -50,20 +50,6 @@ func CheckConsistency(proof []tlog.Hash, old, c Checkpoint) error {
 	return nil
 }
 
-// ReadTree returns the tree as it was at some size. It is no more to be trusted
-// than hashes is, until its root has been checked.
-func ReadTree(hashes tlog.HashReader, size uint64) (Tree, error) {
-	if size == 0 {
-		return Tree{}, nil
-	}
-	var indexes []int64
-	for _, subtree := range subtrees(size) {
-		indexes = append(indexes, subtree.storedIndex())
-	}
-	edge, err := hashes.ReadHashes(indexes)
-	return Tree{size: size, edge: edge}, err
-}
-
 // CheckLeaves returns nil if each of the leaves stands at its position under c.
 // It is as strong as an inclusion proof for each, and calls hashes once.
 func CheckLeaves(hashes tlog.HashReader, leaves map[uint64]tlog.Hash, c Checkpoint) error {

@@ -81,7 +81,7 @@ func nodeFrom(outline string, at time.Time) (*schema.Provenance, bool) {
 }
 
 // Outlines returns the provenance nodes among some positions, in no order. Each
-// has only its position, its time and the fields of its outline. Unlike
+// has only its position, role and time, and the fields of its outline. Unlike
 // [View.At], it passes over a row that is missing.
 func (v *View) Outlines(ctx context.Context, positions []uint64) ([]*schema.Record, error) {
 	if len(positions) == 0 {
@@ -89,11 +89,12 @@ func (v *View) Outlines(ctx context.Context, positions []uint64) ([]*schema.Reco
 	}
 	var (
 		position uint64
+		role     string
 		outline  string
 		nanos    int64
 	)
-	into, records := []any{&position, &outline, &nanos}, make(map[uint64]*schema.Record, len(positions)/2)
-	query, set := among(`SELECT position, outline, toUnixTimestamp64Nano(time) FROM events
+	into, records := []any{&position, &role, &outline, &nanos}, make(map[uint64]*schema.Record, len(positions)/2)
+	query, set := among(`SELECT position, role, outline, toUnixTimestamp64Nano(time) FROM events
 		WHERE (outline != '' OR erased = ?) AND position IN`, positions)
 	err := v.store.each(v.scope(ctx, false), func(row scanner) error {
 		if err := row.Scan(into...); err != nil {
@@ -107,7 +108,7 @@ func (v *View) Outlines(ctx context.Context, positions []uint64) ([]*schema.Reco
 			if !sound {
 				return fmt.Errorf("the outline at position %d is damaged: run backtrail verify", position)
 			}
-			records[position] = &schema.Record{Position: position, Role: schema.Runtime, Received: at, ID: node.ID, Event: node}
+			records[position] = &schema.Record{Position: position, Role: schema.Role(role), Received: at, ID: node.ID, Event: node}
 		}
 		return nil
 	}, query, uint8(schema.WhollyErased), set)

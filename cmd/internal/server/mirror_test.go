@@ -52,7 +52,26 @@ func world(t *testing.T, random *rand.Rand, prefix string) (lines string) {
 		check(t, err)
 		lines += string(encoded) + "\n"
 	}
-	// Each node is cited by a decision, so that every node's lineage is some operation's.
+	return lines + citations(prefix)
+}
+
+// lateWrite is a world in which a memory is written again before it is read, and that write is stored last.
+func lateWrite(prefix string) (lines string) {
+	for i := range worldSize - 1 {
+		rest := `"kind":"fact"`
+		if i < 3 {
+			rest = fmt.Sprintf(`"kind":"memory","source_id":"%snote","time":"2026-01-0%dT00:00:00Z"`, prefix, []int{1, 3, 2}[i])
+		}
+		if i == 2 {
+			rest += fmt.Sprintf(`,"derived_from":["%sn3"]`, prefix)
+		}
+		lines += fmt.Sprintf(`{"event":"provenance","id":"%sn%d",%s}`+"\n", prefix, i, rest)
+	}
+	return lines + citations(prefix)
+}
+
+// citations has a decision cite each node, so that every node's lineage is some operation's.
+func citations(prefix string) (lines string) {
 	for i := range worldSize {
 		lines += fmt.Sprintf(`{"event":"security_decision","decision":"DENY","operation_id":"%sof%d","derived_from":["%[1]sn%[2]d"]}`+"\n", prefix, i)
 	}
@@ -67,6 +86,7 @@ func testImpactMirrorsLineage(t *testing.T, b *served.Backtrail) {
 	for w := range worlds {
 		worlds[w] = world(t, random, fmt.Sprint(w, "/"))
 	}
+	worlds = append(worlds, lateWrite(fmt.Sprint(len(worlds), "/")))
 	b.Put(t, "mirror", schema.Control, strings.Join(worlds, ""))
 	inferred := 0
 	for w, lines := range worlds {

@@ -17,6 +17,7 @@ import (
 const inDefault = " DELETE WHERE tenant = 'default' AND "
 
 func TestWhatIsDerivedIsRebuilt(t *testing.T) {
+	t.Parallel()
 	r := filled(t)
 	r.trim()
 	for _, statements := range [][]string{
@@ -44,6 +45,7 @@ func TestWhatIsDerivedIsRebuilt(t *testing.T) {
 }
 
 func TestVerdictsLostLongAfterTheyWereMadeAreMadeAgain(t *testing.T) {
+	t.Parallel()
 	r := filled(t)
 	r.expectSound(60, 20)
 	r.restart(
@@ -56,6 +58,7 @@ func TestVerdictsLostLongAfterTheyWereMadeAreMadeAgain(t *testing.T) {
 
 // ClickHouse itself sets a part aside whose files are cut, and starts without it.
 func TestPartsWhoseFilesAreCut(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	engine := testrig.OwnClickHouseIn(t, dir)
 	r := filled(t, func(c *config.Config) { c.ClickHouse.URL = engine.DSN("test") })
@@ -82,6 +85,7 @@ func TestPartsWhoseFilesAreCut(t *testing.T) {
 }
 
 func TestWhatTheStreamHoldsIsRestored(t *testing.T) {
+	t.Parallel()
 	r := filled(t)
 	r.restart("TRUNCATE TABLE events", "TRUNCATE TABLE commits")
 	r.expectSound(60, 20)
@@ -96,6 +100,7 @@ func TestWhatTheStreamHoldsIsRestored(t *testing.T) {
 }
 
 func TestLostEventsAreSaidUntilAcceptedAndThenStayGaps(t *testing.T) {
+	t.Parallel()
 	r := filled(t)
 	r.trim()
 	r.Put(t, "default", schema.Control, operations(20, 22))
@@ -130,6 +135,7 @@ func TestLostEventsAreSaidUntilAcceptedAndThenStayGaps(t *testing.T) {
 }
 
 func TestAStoreThatLostAllItsEventsGoesOn(t *testing.T) {
+	t.Parallel()
 	r := filled(t)
 	r.trim()
 	r.restart("TRUNCATE TABLE events", "TRUNCATE TABLE lookup")
@@ -142,6 +148,7 @@ func TestAStoreThatLostAllItsEventsGoesOn(t *testing.T) {
 }
 
 func TestAnErasureIsNoDamageUntilItsRowsAreLost(t *testing.T) {
+	t.Parallel()
 	r := filled(t)
 	must(r.Client.Erase(t.Context(), api.EraseRequest{Events: []string{"source-1"}, Whole: true, Reason: "asked"}))
 	must(r.Client.Erase(t.Context(), api.EraseRequest{Events: []string{"source-2"}, Reason: "asked"}))
@@ -162,6 +169,7 @@ func TestAnErasureIsNoDamageUntilItsRowsAreLost(t *testing.T) {
 }
 
 func TestEventsThatLostTheirCommitAreNotWrittenOver(t *testing.T) {
+	t.Parallel()
 	r := filled(t)
 	r.trim()
 	check(t, r.Stop())
@@ -173,6 +181,7 @@ func TestEventsThatLostTheirCommitAreNotWrittenOver(t *testing.T) {
 }
 
 func TestALedgerShorterThanItsCheckpointIsDamaged(t *testing.T) {
+	t.Parallel()
 	r := filled(t)
 	r.trim()
 	r.restart("ALTER TABLE commits"+inDefault+"size > 30", "ALTER TABLE events"+inDefault+"position >= 30",
@@ -181,6 +190,7 @@ func TestALedgerShorterThanItsCheckpointIsDamaged(t *testing.T) {
 }
 
 func TestChangedEventsAreNeitherDerivedFromNorSealedAgain(t *testing.T) {
+	t.Parallel()
 	r := filled(t)
 	r.trim()
 	r.restart("ALTER TABLE events UPDATE raw = replace(raw, 'DENY', 'ALLOW') WHERE position = 5", "TRUNCATE TABLE lookup")

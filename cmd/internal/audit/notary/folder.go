@@ -11,7 +11,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/backtrail/backtrail/internal/embedded/datadir"
 	"github.com/backtrail/backtrail/schema"
@@ -129,15 +128,6 @@ func (n *Notary) Latest(tenant string) (*Signed, error) {
 		return nil, err
 	}
 	return n.read(ring, tenant, slices.Max(sizes))
-}
-
-// SignedAt returns when a kept checkpoint was written, by the file system's clock.
-func (n *Notary) SignedAt(signed *Signed) (time.Time, error) {
-	info, err := os.Stat(n.folder.file(signed.Tenant, signed.Size))
-	if err != nil {
-		return time.Time{}, err
-	}
-	return info.ModTime().UTC(), nil
 }
 
 // History returns the checkpoints kept for a tenant, smallest first, and the files that are not sound.
