@@ -15,8 +15,8 @@ import (
 	"github.com/backtrail/backtrail/internal/ledger/order"
 	"github.com/backtrail/backtrail/internal/store"
 	"github.com/backtrail/backtrail/query/api"
-	"github.com/backtrail/backtrail/schema"
 	"github.com/backtrail/backtrail/query/assess"
+	"github.com/backtrail/backtrail/schema"
 )
 
 // Options say what an [Eraser] works with.
