@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/backtrail/backtrail/internal/ledger/bundle"
+	"github.com/backtrail/backtrail/internal/bundle"
 )
 
 // Stdin is the path that stands for standard input.

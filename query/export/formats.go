@@ -5,7 +5,7 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/backtrail/backtrail/internal/ledger/bundle"
+	"github.com/backtrail/backtrail/internal/bundle"
 	"github.com/backtrail/backtrail/query/api"
 	"github.com/backtrail/backtrail/query/internal/verdict"
 	"github.com/backtrail/backtrail/schema"

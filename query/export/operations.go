@@ -6,7 +6,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/backtrail/backtrail/internal/ledger/bundle"
+	"github.com/backtrail/backtrail/internal/bundle"
 	"github.com/backtrail/backtrail/internal/store"
 	"github.com/backtrail/backtrail/query/internal/verdict"
 	"github.com/backtrail/backtrail/replay"

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/backtrail/backtrail/internal/bundle"
 	"github.com/backtrail/backtrail/internal/ledger"
-	"github.com/backtrail/backtrail/internal/ledger/bundle"
 	"github.com/backtrail/backtrail/internal/store"
 )
 

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/backtrail/backtrail/internal/ledger/bundle"
+	"github.com/backtrail/backtrail/internal/bundle"
 	"github.com/backtrail/backtrail/internal/store"
 	"github.com/backtrail/backtrail/internal/words"
 	"github.com/backtrail/backtrail/schema"
@@ -52,7 +52,7 @@ func (r *report) Doubts() []string {
 			doubts = append(doubts, fmt.Sprintf("%s: %s.", sentence, words.Number(count)))
 		}
 	}
-	for _, notice := range r.Notices {
+	for _, notice := range *r.Notices {
 		doubts = append(doubts, notice.Message)
 	}
 	if r.Period.Until.After(r.Now) {

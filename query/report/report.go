@@ -3,6 +3,7 @@
 package report
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -27,8 +28,8 @@ type Basis struct {
 	Checkpoint, Key string
 	// Unassessed counts events that findings do not yet take into account, and Unstored messages in the stream.
 	Unassessed, Unstored uint64
-	// Notices are those of the answer. Each is a doubt.
-	Notices            []api.Notice
+	// Notices are those of the answer. Each is a doubt. The pointer keeps Basis comparable.
+	Notices            *[]api.Notice
 	Principal, Version string
 	// Replayer, if set, reads the same view, and says what each listed operation lacks.
 	Replayer *replay.Replayer
@@ -75,6 +76,7 @@ func (l listing[Row]) More() uint64 { return l.Total - uint64(len(l.Rows)) }
 // Write writes the report on a view.
 func Write(ctx context.Context, out io.Writer, view *store.View, basis Basis) error {
 	r := &report{Basis: basis, Tenant: view.Tenant(), Size: view.Size()}
+	r.Notices = cmp.Or(r.Notices, new([]api.Notice))
 	for _, read := range []func(context.Context, *store.View) error{
 		r.readRecord, r.readActivity, r.readSilences, r.readGaps, r.readFigures,
 		r.readInForce, r.readChanges, r.readQueue, r.readHigh, r.readApprovals, r.readOrders,

@@ -11,7 +11,7 @@ import (
 	"github.com/backtrail/backtrail/cmd/internal/audit/damage"
 	"github.com/backtrail/backtrail/cmd/internal/audit/notary"
 	"github.com/backtrail/backtrail/ingest"
-	"github.com/backtrail/backtrail/internal/ledger/bundle"
+	"github.com/backtrail/backtrail/internal/bundle"
 	"github.com/backtrail/backtrail/query/api"
 	"github.com/backtrail/backtrail/schema"
 )

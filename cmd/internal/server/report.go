@@ -46,7 +46,7 @@ func (s *Server) report(ctx context.Context, c *call, period *api.Range, w io.Wr
 	if basis.Unassessed = c.Unassessed; backlog.Break != nil {
 		basis.Unstored = backlog.Messages
 	}
-	basis.Notices, basis.Replayer = c.notices, s.Replayers.For(c.View)
+	basis.Notices, basis.Replayer = &c.notices, s.Replayers.For(c.View)
 	var page bytes.Buffer
 	if err := report.Write(ctx, &page, c.View, basis); err != nil {
 		return err

@@ -10,7 +10,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/backtrail/backtrail/internal/ledger/bundle"
+	"github.com/backtrail/backtrail/internal/bundle"
 	"github.com/backtrail/backtrail/query/api"
 	"github.com/backtrail/backtrail/query/client"
 	"github.com/backtrail/backtrail/query/export"

@@ -17,7 +17,7 @@ import (
 	"github.com/backtrail/backtrail/cmd/internal/audit/exporter"
 	"github.com/backtrail/backtrail/cmd/internal/demo"
 	"github.com/backtrail/backtrail/cmd/testdata/served"
-	"github.com/backtrail/backtrail/internal/ledger/bundle"
+	"github.com/backtrail/backtrail/internal/bundle"
 	"github.com/backtrail/backtrail/internal/testrig"
 	"github.com/backtrail/backtrail/query/api"
 	"github.com/backtrail/backtrail/query/client"

@@ -15,8 +15,8 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/backtrail/backtrail/cmd/internal/atomicfile"
+	"github.com/backtrail/backtrail/internal/bundle"
 	"github.com/backtrail/backtrail/internal/ledger"
-	"github.com/backtrail/backtrail/internal/ledger/bundle"
 	"github.com/backtrail/backtrail/query/api"
 )
 

@@ -12,7 +12,7 @@ import (
 	"slices"
 
 	"github.com/backtrail/backtrail/cmd/internal/atomicfile"
-	"github.com/backtrail/backtrail/internal/ledger/bundle"
+	"github.com/backtrail/backtrail/internal/bundle"
 	"github.com/backtrail/backtrail/query/api"
 	"github.com/backtrail/backtrail/query/client"
 )
