@@ -76,6 +76,7 @@ func serve(env []string, dir string, args ...string) (url string, stop func(), e
 //	settled                 wait until the status has nothing pending
 //	shared NAME VARIABLE    set a variable to a path in the shared test data
 func TestScripts(t *testing.T) {
+	testrig.NeedsEngine(t)
 	t.Parallel()
 	testscript.Run(t, testscript.Params{
 		Dir: "testdata/script",
