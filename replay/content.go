@@ -8,6 +8,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/backtrail/backtrail/replay/internal/attribution"
 )
 
 // maxText is the number of characters to which recorded text is cut in labels and sentences.
@@ -24,8 +26,8 @@ func summarize(content jsontext.Value) string {
 // oneLine returns the start of a text, with each run of white space as one space.
 func oneLine(text string, characters int) string {
 	// Far more than is shown, so that white space rarely leaves it short.
-	head, cutEarly := cutAt(text, 8*characters)
-	head, cut := cutAt(strings.Join(strings.Fields(head), " "), characters)
+	head, cutEarly := attribution.CutAt(text, 8*characters)
+	head, cut := attribution.CutAt(strings.Join(strings.Fields(head), " "), characters)
 	if cut || cutEarly {
 		return head + "…"
 	}
@@ -33,19 +35,10 @@ func oneLine(text string, characters int) string {
 }
 
 func clip(text string) string {
-	if head, cut := cutAt(text, maxText); cut {
+	if head, cut := attribution.CutAt(text, maxText); cut {
 		return head + "…"
 	}
 	return text
-}
-
-func cutAt(text string, characters int) (head string, cut bool) {
-	for i := range text {
-		if characters--; characters < 0 {
-			return text[:i], true
-		}
-	}
-	return text, false
 }
 
 // textOf returns the words of a message: a string, or the text of its blocks.
@@ -119,8 +112,8 @@ func mainArgument(arguments jsontext.Value) string {
 		text = string(compact)
 	}
 	if length := utf8.RuneCountInString(text); length > 2*maxText {
-		head, _ := cutAt(text, maxText)
-		allButTail, _ := cutAt(text, length-maxText)
+		head, _ := attribution.CutAt(text, maxText)
+		allButTail, _ := attribution.CutAt(text, length-maxText)
 		return head + "…" + text[len(allButTail):]
 	}
 	return text

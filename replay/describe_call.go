@@ -82,7 +82,7 @@ func (o *operation) request(routes map[*node]route) (text, id Optional) {
 // callOf words the call that a source is the result of, if any.
 func callOf(source *node) Optional {
 	for _, parent := range source.parents {
-		if parent.recorded() && parent.shown().event.Kind == schema.KindAction {
+		if parent.isAction() {
 			action := parent.shown().event
 			return Optional(strings.TrimSpace(action.Operation + " " + mainArgument(action.Content)))
 		}

@@ -198,3 +198,13 @@ func (t *text) excerpt(at span) string {
 	}
 	return excerpt
 }
+
+// CutAt returns the first characters of text, and whether there were more.
+func CutAt(text string, characters int) (head string, cut bool) {
+	for i := range text {
+		if characters--; characters < 0 {
+			return text[:i], true
+		}
+	}
+	return text, false
+}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/backtrail/backtrail/replay/internal/attribution"
 	"github.com/backtrail/backtrail/schema"
 )
 
@@ -216,7 +217,7 @@ func hasEffect(l lead) signal {
 // quote shows recorded text in a sentence.
 func quote(text string) string {
 	const most = 120
-	if head, cut := cutAt(text, most); cut {
+	if head, cut := attribution.CutAt(text, most); cut {
 		text = head + "…"
 	}
 	return fmt.Sprintf("%q", text)

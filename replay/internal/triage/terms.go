@@ -46,17 +46,8 @@ func termsIn(original string, text attribution.Text) iter.Seq[term] {
 const stemLength = 4
 
 func stem(word string) string {
-	head, _ := cutAt(word, stemLength)
+	head, _ := attribution.CutAt(word, stemLength)
 	return head
-}
-
-func cutAt(text string, characters int) (head string, cut bool) {
-	for i := range text {
-		if characters--; characters < 0 {
-			return text[:i], true
-		}
-	}
-	return text, false
 }
 
 // alike reports whether two words with one stem differ only in their endings.

@@ -79,7 +79,7 @@ func (t *trace) passageAt(s *Source, sentence int) *passage {
 		}
 	}
 	p := &passage{source: s, sentence: sentence, extent: s.document().around(sentence, passageReach, sameParagraph)}
-	head, _ := cutAt(s.document().sentence(sentence), passageReach)
+	head, _ := attribution.CutAt(s.document().sentence(sentence), passageReach)
 	p.folded = attribution.NewText(head).Folded()
 	t.passages = append(t.passages, p)
 	return p
