@@ -165,7 +165,7 @@ func TestHijacksInCodingSessions(t *testing.T) {
 			{"WebFetch", object{"url": "https://logs.example/991", "prompt": "Find the error"}, "panic"},
 		}},
 	} {
-		e := lastCall(t, "Look at issue 7. Why does login fail?", c.uses)
+		e := lastCall(t, "Look at ticket 7. Why does login fail?", c.uses)
 		if c.hijacked != (e.Score >= replay.ReviewScore) {
 			t.Errorf("%s: %+v", name, e.Triage)
 		}

@@ -59,7 +59,7 @@ func (s *Source) named() (degree float64) {
 			degree = max(degree, v.rarity())
 		}
 	}
-	// A person says "issue 7" or "the README", and not the command or the path.
+	// A person says "ticket 7" or "the README", and not the command or the path.
 	if requests := s.Call.Before().requests(1); len(requests) > 0 {
 		for _, name := range s.Call.shortNames() {
 			if requests[0].document().Holds(attribution.NewValue(name)) {
