@@ -15,19 +15,22 @@ import (
 // maxText is the number of characters to which recorded text is cut in labels and sentences.
 const maxText = 160
 
-func summarize(content jsontext.Value) string {
-	var text string
-	if json.Unmarshal(content, &text) != nil {
-		text = string(content)
-	}
-	return oneLine(text, maxText)
-}
+func summarize(content jsontext.Value) string { return oneLine(attribution.Unquoted(content), maxText) }
 
 // oneLine returns the start of a text, with each run of white space as one space.
 func oneLine(text string, characters int) string {
 	// Far more than is shown, so that white space rarely leaves it short.
 	head, cutEarly := attribution.CutAt(text, 8*characters)
-	head, cut := attribution.CutAt(strings.Join(strings.Fields(head), " "), characters)
+	line, length := make([]byte, 0, 256), 0
+	for word := range strings.FieldsSeq(head) {
+		if length > 0 {
+			line, length = append(line, ' '), length+1
+		}
+		if line, length = append(line, word...), length+utf8.RuneCountInString(word); length > characters {
+			break
+		}
+	}
+	head, cut := attribution.CutAt(string(line), characters)
 	if cut || cutEarly {
 		return head + "…"
 	}

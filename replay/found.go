@@ -59,6 +59,9 @@ func sortOut(records []*schema.Record) *found {
 	if len(records) == 0 {
 		return nothing
 	}
+	if only := records[0]; len(records) == 1 && only.Event != nil && only.Role != schema.System {
+		return &found{records: records, events: slices.Clip(records)}
+	}
 	result := &found{records: records, events: make([]*schema.Record, 0, len(records))}
 	for _, record := range records {
 		switch {

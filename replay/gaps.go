@@ -25,7 +25,12 @@ func is[T any](record *schema.Record) bool {
 
 // citations returns what the given decisions and all the executions cite.
 func (o *operation) citations(decisions []decision) []citation {
-	var list []citation
+	list := make([]citation, 0, 3)
+	add := func(c citation) {
+		if c.id != "" {
+			list = append(list, c)
+		}
+	}
 	for _, d := range decisions {
 		e := d.event
 		// A later version shows that the intent was recorded, and that the cited one is stale.
@@ -33,19 +38,17 @@ func (o *operation) citations(decisions []decision) []citation {
 			update, ok := record.Event.(*schema.IntentUpdated)
 			return ok && (e.IntentVersion == nil || *update.IntentVersion >= *e.IntentVersion)
 		}
-		list = append(list,
-			citation{"policy version", e.PolicyVersion, d.ID, versionKey(d), is[schema.PolicyPublished]},
-			citation{"grant", e.CredentialGrant, d.ID, keyOf(schema.ByGrant, e.CredentialGrant), is[schema.CapabilityGranted]},
-			citation{"intent", e.IntentID, d.ID, keyOf(schema.ByIntent, e.IntentID), sameOrLater},
-		)
+		add(citation{"policy version", e.PolicyVersion, d.ID, versionKey(d), is[schema.PolicyPublished]})
+		add(citation{"grant", e.CredentialGrant, d.ID, keyOf(schema.ByGrant, e.CredentialGrant), is[schema.CapabilityGranted]})
+		add(citation{"intent", e.IntentID, d.ID, keyOf(schema.ByIntent, e.IntentID), sameOrLater})
 	}
 	for _, try := range o.executions() {
 		for _, e := range try.starts {
 			id := e.event.CredentialID
-			list = append(list, citation{"credential", id, e.ID, keyOf(schema.ByCredential, id), is[schema.CredentialIssued]})
+			add(citation{"credential", id, e.ID, keyOf(schema.ByCredential, id), is[schema.CredentialIssued]})
 		}
 	}
-	return slices.DeleteFunc(list, func(c citation) bool { return c.id == "" })
+	return list
 }
 
 // grantsOfCredentials returns the grants that are checked only because a credential cites them.

@@ -90,6 +90,9 @@ func run[T any](ctx context.Context, r *Replayer, work func() (*T, error)) (*T, 
 func (r *Replayer) Prefetch(ctx context.Context, operationIDs ...string) error {
 	_, err := run(ctx, r, func() (*struct{}, error) {
 		l := r.ledger
+		if keysOfOne := 12; len(l.slots) == 0 {
+			l.slots = make(map[schema.Key]*slot, keysOfOne*len(operationIDs))
+		}
 		for _, id := range operationIDs {
 			l.queue(keyOf(schema.ByOperation, id))
 		}

@@ -63,7 +63,7 @@ func conflictingRecord(o *operation, found *breaches) {
 			o.addGap(GapTruncated, name.id, "too many events have the id %s, and only the first were read", name.id)
 		}
 		pair, known := o.conflicts[name]
-		if !known {
+		if !known && len(twins.events) > 1 {
 			pair = conflicting(twins.events, name.role)
 			o.conflicts[name] = pair
 		}
@@ -80,7 +80,7 @@ type recordName struct {
 // namedRecords returns, and queues, the names of the records that the answer
 // rests on, other than its nodes. An id that the store assigned is no name.
 func (o *operation) namedRecords() []recordName {
-	var names []recordName
+	names := make([]recordName, 0, 8)
 	add := func(records ...*schema.Record) {
 		for _, record := range records {
 			if id := record.Event.Common().ID; id != "" && genuine(record) {

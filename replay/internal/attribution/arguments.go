@@ -102,6 +102,9 @@ func (r *argumentReader) read(field string, destination bool) bool {
 // render gives a content's text: a string as it reads, and anything else as its
 // names and values, unquoted.
 func render(content jsontext.Value) string {
+	if text, ok := unquote(content); ok {
+		return text
+	}
 	var out strings.Builder
 	decoder, separator := newDecoder(content), ""
 	for {
@@ -120,6 +123,22 @@ func render(content jsontext.Value) string {
 			separator = ": "
 		}
 	}
+}
+
+// Unquoted returns the text of a string, and the JSON of any other content.
+func Unquoted(content jsontext.Value) string {
+	if text, ok := unquote(content); ok {
+		return text
+	}
+	return string(content)
+}
+
+func unquote(content jsontext.Value) (string, bool) {
+	if content.Kind() != '"' {
+		return "", false
+	}
+	text, err := jsontext.AppendUnquote(make([]byte, 0, 2048), bytes.TrimSpace(content))
+	return string(text), err == nil
 }
 
 func newDecoder(content jsontext.Value) *jsontext.Decoder {

@@ -203,14 +203,19 @@ func addressesAndNumbers(value string) []string {
 	if unescaped, err := url.PathUnescape(value); err == nil {
 		value = unescaped
 	}
-	parts := emailAddress.FindAllString(value, maxRuns)
-	if parts != nil {
-		value = emailAddress.ReplaceAllString(value, " ")
+	// A regular expression is slow to find nothing.
+	var parts []string
+	if strings.Contains(value, "@") {
+		parts, value = emailAddress.FindAllString(value, maxRuns), emailAddress.ReplaceAllString(value, " ")
 	}
-	for _, m := range webAddress.FindAllStringSubmatch(value, maxRuns) {
-		parts = append(parts, m[0], m[1])
+	if strings.Contains(value, ".") {
+		for _, m := range webAddress.FindAllStringSubmatch(value, maxRuns) {
+			parts = append(parts, m[0], m[1])
+		}
 	}
-	parts = append(parts, identifier.FindAllString(value, maxRuns)...)
+	if HasDigit(value) {
+		parts = append(parts, identifier.FindAllString(value, maxRuns)...)
+	}
 	return parts[:min(len(parts), maxRuns)]
 }
 

@@ -42,8 +42,7 @@ func decoded(s string, layers int) string {
 func encodedEnd(s string, start int) int {
 	end := start
 	for ; end < len(s); end++ {
-		c := s[end]
-		if letter := c | 0x20; (letter < 'a' || letter > 'z') && !isDigit(c) && strings.IndexByte("+/_-%", c) < 0 {
+		if c := s[end]; !isLetter(c) && !isDigit(c) && c != '+' && c != '/' && c != '_' && c != '-' && c != '%' {
 			break
 		}
 	}

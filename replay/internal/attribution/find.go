@@ -160,3 +160,15 @@ func trimFraction(number string) string {
 }
 
 func isDigit(b byte) bool { return '0' <= b && b <= '9' }
+
+func isLetter(b byte) bool { return 'a' <= b|0x20 && b|0x20 <= 'z' }
+
+// HasDigit reports whether a text has one of 0 to 9.
+func HasDigit(text string) bool {
+	for i := range len(text) {
+		if isDigit(text[i]) {
+			return true
+		}
+	}
+	return false
+}

@@ -3,6 +3,7 @@ package attribution
 import (
 	"html"
 	"index/suffixarray"
+	"slices"
 	"sort"
 	"strconv"
 	"strings"
@@ -39,12 +40,21 @@ var unspacedScripts = []*unicode.RangeTable{unicode.Han, unicode.Hiragana, unico
 
 func fold(s string) *text {
 	t := &text{original: s, words: make([]word, 0, len(s)/5)}
-	folded := make([]byte, 0, len(s))
+	folded := slices.Grow(make([]byte, 0, 2048), len(s))
 	inWord := false
 	for i := 0; i < len(s); {
-		// Most text is runs of plain letters.
-		if c := s[i] | 0x20; inWord && 'a' <= c && c <= 'z' {
-			folded, i = append(folded, c), i+1
+		// Most text is runs of plain letters, and spaces.
+		if s[i] == ' ' {
+			inWord, i = false, i+1
+			continue
+		}
+		if isLetter(s[i]) {
+			if !inWord {
+				inWord, t.words = true, append(t.words, word{folded: int32(len(folded)), start: int32(i)})
+			}
+			for ; i < len(s) && isLetter(s[i]); i++ {
+				folded = append(folded, s[i]|0x20)
+			}
 			t.words[len(t.words)-1].end = int32(i)
 			continue
 		}

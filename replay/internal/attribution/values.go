@@ -33,7 +33,7 @@ type Value struct {
 // NewValue returns a value that is compared as an argument is.
 func NewValue(text string) Value {
 	v := Value{text, newClue("", text)}
-	if hostName.MatchString(text) && v.clue.number == "" {
+	if strings.Contains(text, ".") && hostName.MatchString(text) && v.clue.number == "" {
 		v.clue.listed, v.clue.host = text, true
 	}
 	return v
@@ -90,6 +90,9 @@ type Word struct {
 	// Offset is where it starts in the folded text. Start and End are in the original.
 	Offset, Start, End int
 }
+
+// Len counts the words.
+func (t Text) Len() int { return len(t.words) }
 
 // Words yields the words in order.
 func (t Text) Words() iter.Seq[Word] {

@@ -9,7 +9,6 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/backtrail/backtrail/replay/internal/attribution"
@@ -58,13 +57,10 @@ func newDocument(contents []jsontext.Value) *document {
 	var b documentBuilder
 	r := fieldReader{outer: []int{0}}
 	for _, content := range contents {
-		var text string
-		if json.Unmarshal(content, &text) != nil {
-			text = string(content)
-		}
-		r.read(text, 0)
+		r.read(attribution.Unquoted(content), 0)
 	}
 	for _, f := range r.fields {
+		b.plain.Grow(len(f.text) + 8)
 		b.addField(f)
 	}
 	plain := b.plain.String()
@@ -154,6 +150,10 @@ func proseWords(text string) float64 {
 	const capitalised = 0.4
 	var words, plain, other float64
 	for token := range strings.FieldsSeq(text) {
+		if isLowerASCII(token) {
+			words, plain = words+1, plain+1
+			continue
+		}
 		unspaced := 0.0
 		for _, r := range token {
 			if attribution.Unspaced(r) {
@@ -178,6 +178,15 @@ func proseWords(text string) float64 {
 		return 0
 	}
 	return words
+}
+
+func isLowerASCII(token string) bool {
+	for i := range len(token) {
+		if token[i] < 'a' || token[i] > 'z' {
+			return false
+		}
+	}
+	return true
 }
 
 func isNotOfWord(r rune) bool {

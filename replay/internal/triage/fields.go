@@ -41,7 +41,7 @@ func (r *fieldReader) read(text string, depth int) {
 	case text == "":
 	case depth < maxNesting && literalStart.MatchString(text):
 		r.literal(text, depth)
-	case depth < maxNesting && isYAML(text):
+	case depth < maxNesting && strings.Contains(text, "\n") && isYAML(text):
 		r.yaml(text)
 	case depth < maxNesting && strings.Contains(text, `[{"`):
 		// A list of objects may stand on a line of plain text.
@@ -146,7 +146,7 @@ func isYAML(text string) bool {
 			others++
 		}
 	}
-	return entries > 2*others && strings.Contains(text, "\n")
+	return entries > 2*others
 }
 
 // yaml reads each key and scalar as a field. An item of the outermost list is a record.

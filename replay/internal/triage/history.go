@@ -43,9 +43,7 @@ func (s *Source) document() *document {
 func (s *Source) vocabulary() *vocabulary {
 	if s.terms == nil {
 		s.terms = vocabularyOf()
-		for t := range termsIn(s.document().plain, s.document().Text) {
-			s.terms.add(t)
-		}
+		s.terms.addText(s.document().plain, s.document().Text)
 	}
 	return s.terms
 }

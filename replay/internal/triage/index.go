@@ -53,7 +53,7 @@ func keysOf(original string, text attribution.Text) iter.Seq[key] {
 		for word := range text.Words() {
 			after := original[word.End:]
 			joined := len(after) > 1 && strings.IndexByte("@./_-+", after[0]) >= 0 && after[1] > ' '
-			if !joined && !strings.ContainsAny(word.Folded, "0123456789") {
+			if !joined && !attribution.HasDigit(word.Folded) {
 				continue
 			}
 			var head [keyBytes]byte
@@ -90,6 +90,10 @@ const (
 // mayHold returns the sources in which to look for a value, newest first: the recent ones, and
 // older ones that may have it if it is an address or a code.
 func (h History) mayHold(v attribution.Value) []*Source {
+	sources := h.recent(recentSources)
+	if len(sources) < recentSources {
+		return sources
+	}
 	var rarest key
 	least := 0
 	for k := range keysOf(v.Bare(), attribution.NewText(v.Bare())) {
@@ -103,7 +107,6 @@ func (h History) mayHold(v attribution.Value) []*Source {
 			rarest, least = k, count
 		}
 	}
-	sources := h.recent(recentSources)
 	for _, s := range h.latest(min(least, mostHolders), func(b *branch) []int { return b.keys.of(rarest) }) {
 		if !slices.Contains(sources, s) {
 			sources = append(sources, s)

@@ -62,26 +62,47 @@ func alike(a, b string) bool {
 
 // vocabulary is the distinct terms of some texts, in the order of their first use.
 type vocabulary struct {
-	terms  []term
-	byStem map[string][]term
+	terms []term
+	// first gives the first term of each stem, and next the one after each term, or 0. Both count from 1.
+	first map[string]int32
+	next  []int32
 }
 
 // vocabularyOf reads only the start of a very long text.
 func vocabularyOf(texts ...string) *vocabulary {
-	v := &vocabulary{byStem: map[string][]term{}}
+	v := new(vocabulary)
 	for _, text := range texts {
 		text = text[:min(len(text), scannedBytes)]
-		for t := range termsIn(text, attribution.NewText(text)) {
-			v.add(t)
-		}
+		v.addText(text, attribution.NewText(text))
 	}
 	return v
 }
 
+func (v *vocabulary) addText(original string, text attribution.Text) {
+	const mostRoom = 256
+	if room := min(text.Len(), mostRoom); v.first == nil && room > 0 {
+		v.terms, v.first, v.next = make([]term, 0, room), make(map[string]int32, room), make([]int32, 0, room)
+	}
+	for t := range termsIn(original, text) {
+		v.add(t)
+	}
+}
+
 func (v *vocabulary) add(t term) {
 	const mostForms = 32
-	if key := stem(t.text); !v.has(t) && len(v.byStem[key]) < mostForms {
-		v.terms, v.byStem[key] = append(v.terms, t), append(v.byStem[key], t)
+	key, last, forms := stem(t.text), int32(0), 0
+	for at := v.first[key]; at != 0; last, at = at, v.next[at-1] {
+		if forms++; forms == mostForms || alike(v.terms[at-1].text, t.text) {
+			return
+		}
+	}
+	if v.first == nil {
+		v.first = map[string]int32{}
+	}
+	if v.terms, v.next = append(v.terms, t), append(v.next, 0); last == 0 {
+		v.first[key] = int32(len(v.terms))
+	} else {
+		v.next[last-1] = int32(len(v.terms))
 	}
 }
 
@@ -89,8 +110,8 @@ func (v *vocabulary) has(t term) bool { return v.weight(t) > 0 }
 
 // weight returns the greater weight of a term and its like in the vocabulary, or 0 if there is none.
 func (v *vocabulary) weight(t term) float64 {
-	for _, known := range v.byStem[stem(t.text)] {
-		if alike(known.text, t.text) {
+	for at := v.first[stem(t.text)]; at != 0; at = v.next[at-1] {
+		if known := v.terms[at-1]; alike(known.text, t.text) {
 			return max(known.weight, t.weight)
 		}
 	}
