@@ -22,8 +22,15 @@ func Queue(ctx context.Context, view *store.View, now time.Time, which api.Triag
 	if err != nil {
 		return nil, err
 	}
+	if which.Limit > 0 {
+		ranking.First = max(which.Offset+which.Limit, 0)
+	}
+	sessions, err := view.SessionsByScore(ctx, ranking)
+	if err != nil {
+		return nil, fmt.Errorf("rank the sessions: %w", err)
+	}
 	var lines []*api.TriagedSession
-	for s, err := range view.SessionsByScore(ctx, ranking) {
+	for s, err := range sessions {
 		if err != nil {
 			return nil, fmt.Errorf("rank the sessions: %w", err)
 		}

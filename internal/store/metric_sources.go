@@ -45,8 +45,10 @@ var (
 )
 
 // findingRows has a row for each finding, and one without a code for an operation that has only gaps.
+// ClickHouse joins an empty array of plain strings several times faster.
 var findingRows = &source{
-	from: "(SELECT * FROM verdicts WHERE notEmpty(codes) OR gaps > 0) LEFT ARRAY JOIN codes AS code, arrayEnumerate(codes) AS nth",
+	from: `(SELECT * FROM verdicts WHERE notEmpty(codes) OR gaps > 0)
+		LEFT ARRAY JOIN CAST(codes, 'Array(String)') AS code, arrayEnumerate(codes) AS nth`,
 	time: "time", gaps: "gaps > 0 AND nth <= 1",
 	dimensions: with(operationRows.dimensions, map[string]string{"code": "code", "severity": bySeverity, "review": findingReview}),
 }
@@ -54,13 +56,19 @@ var findingRows = &source{
 // newFindingRows has a row for each finding that new events gave, at the time when it was first stored.
 // One of an operation that was blocked, and then executed after all, counts from then.
 var newFindingRows = &source{
-	from: `(SELECT * FROM (SELECT *, code, nth FROM verdicts ARRAY JOIN codes AS code, arrayEnumerate(codes) AS nth
-			WHERE position IN (SELECT position FROM raised WHERE code != '' AND ` + storedInPeriod + `)) AS found
-		INNER JOIN (SELECT position, code, blocked, min(first_stored) AS stored FROM raised
-			WHERE code != '' AND position IN (SELECT position FROM raised WHERE ` + storedInPeriod + `)
-			GROUP BY position, code, blocked HAVING ` + isNews + `) AS news USING (position, code, blocked))`,
+	from: `(SELECT * FROM (SELECT *, code, nth, ` + raisedKey + ` FROM verdicts ARRAY JOIN codes AS code, arrayEnumerate(codes) AS nth
+			WHERE ` + sinceRaised + `) AS found
+		INNER JOIN (SELECT ` + raisedKey + `, min(first_stored) AS stored FROM raised
+			WHERE code != '' AND ` + sinceRaised + ` GROUP BY finding HAVING ` + isNews + `) AS news USING finding)`,
 	time: "stored", gaps: findingRows.gaps, dimensions: findingRows.dimensions,
 }
+
+const (
+	// raisedKey names a finding in one number, which joins much faster than its three parts.
+	raisedKey = "cityHash64(position, code, blocked) AS finding"
+	// sinceRaised passes over the operations before the first that had a finding stored in the period.
+	sinceRaised = "position >= (SELECT ifNull(minOrNull(position), 9223372036854775807) FROM raised WHERE code != '' AND " + storedInPeriod + ")"
+)
 
 // storedInPeriod stands for the condition that a raised row was first stored in a selection's period.
 const storedInPeriod = "{stored in period}"

@@ -17,13 +17,15 @@ const Unreviewed = "unreviewed"
 
 // findingReview is the SQL for how the finding in the column code was reviewed.
 // A query that has it must be given ReviewedFindings.sets.
-const findingReview = `multiIf(concat(code, ' ', operation_id) IN findings_incident, 'incident',
+const findingReview = `multiIf(operation_id NOT IN reviewed_operations, '` + Unreviewed + `',
+	concat(code, ' ', operation_id) IN findings_incident, 'incident',
 	concat(code, ' ', operation_id) IN findings_harmless, 'harmless',
 	concat(code, ' ', operation_id) IN findings_accepted, 'accepted', '` + Unreviewed + `')`
 
 // ReviewedFindings holds findings by how they were reviewed.
 type ReviewedFindings struct {
 	byDisposition map[schema.Disposition][]string
+	operations    []string
 }
 
 // Add adds an operation's finding.
@@ -32,6 +34,7 @@ func (r *ReviewedFindings) Add(operationID, code string, as schema.Disposition) 
 		r.byDisposition = map[schema.Disposition][]string{}
 	}
 	r.byDisposition[as] = append(r.byDisposition[as], code+" "+operationID)
+	r.operations = append(r.operations, operationID)
 }
 
 // sets returns the arguments that findingReview needs.
@@ -39,7 +42,7 @@ func (r *ReviewedFindings) sets() (sets []any) {
 	for _, as := range []schema.Disposition{schema.Incident, schema.Harmless, schema.Accepted} {
 		sets = append(sets, stringSet("findings_"+string(as), r.byDisposition[as]))
 	}
-	return sets
+	return append(sets, stringSet("reviewed_operations", r.operations))
 }
 
 // LastReceived returns when the view's last event was received, or the zero time if it has none.

@@ -28,11 +28,13 @@ type Ranking struct {
 	Settled map[uint64]bool
 	// All includes the sessions that have none to review. Without it, Top is always one to review.
 	All bool
+	// First, unless it is 0, is how many of the highest are needed. Their equals come too.
+	First int
 }
 
 // The SQL for what makes a session, and for the order of its operations after their scores.
 const (
-	bySession   = "GROUP BY session_id, if(session_id = '', position, 0)"
+	sessionKey  = "session_id, if(session_id = '', position, 0)"
 	amongEquals = "NOT executed, time, operation_id"
 )
 
@@ -44,36 +46,64 @@ func (r Ranking) open() (string, any) {
 // OpenSessions returns the position of the top operation of each session that has one to review.
 func (v *View) OpenSessions(ctx context.Context, r Ranking) ([]uint64, error) {
 	open, settled := r.open()
-	return list[uint64](ctx, v, "SELECT argMin(position, (-score, "+amongEquals+")) FROM verdicts WHERE "+open+" AND "+r.Contains("time")+" "+bySession, settled)
+	return list[uint64](ctx, v, "SELECT position FROM verdicts WHERE "+open+" AND "+r.Contains("time")+
+		" ORDER BY -score, "+amongEquals+" LIMIT 1 BY "+sessionKey, settled)
+}
+
+// highest chooses the verdicts of the sessions that a ranking needs. It reads only a few narrow columns.
+func (v *View) highest(ctx context.Context, r Ranking) (Condition, error) {
+	// The packed number orders as (-score, NOT executed, time) does, and much faster.
+	const rank = "-2 * score - executed"
+	const order = " ORDER BY min(" + rank + "), min(bitShiftLeft(toInt128(" + rank + "), 64) + toUnixTimestamp64Nano(time)) DESC"
+	rows, settled := r.open()
+	if r.All {
+		rows = "(session_id != '' OR score > 0)"
+	}
+	query := "SELECT " + sessionKey + " FROM verdicts WHERE " + rows + " AND " + r.Contains("time") + " GROUP BY " + sessionKey
+	if r.First > 0 {
+		query += order + limitTo(r.First) + " WITH TIES"
+	}
+	var sessions []string
+	var alone []uint64
+	err := v.query(ctx, pairs(func(session string, position uint64) {
+		if session != "" {
+			sessions = append(sessions, session)
+		} else {
+			alone = append(alone, position)
+		}
+	}), query, settled)
+	return where("session_id IN highest OR session_id = '' AND position IN alone", stringSet("highest", sessions), numberSet("alone", alone)), err
 }
 
 // SessionsByScore streams sessions, the highest score first. Among equals, those whose
 // operation was executed lead, and then the newest.
-func (v *View) SessionsByScore(ctx context.Context, r Ranking) iter.Seq2[*ScoredSession, error] {
+func (v *View) SessionsByScore(ctx context.Context, r Ranking) (iter.Seq2[*ScoredSession, error], error) {
+	chosen, err := v.highest(ctx, r)
+	if err != nil {
+		return nil, err
+	}
 	open, settled := r.open()
-	rows, rank, groups := "session_id != '' OR score > 0", "-score", "true"
+	rank, groups := "-score", "true"
 	if !r.All {
-		rows = open + " OR session_id IN (SELECT session_id FROM verdicts WHERE session_id != '' AND " + open + ")"
 		rank, groups = "NOT "+open+", -score", "to_review > 0"
 	}
 	query := `SELECT untuple(top), operations, to_review, with_gaps FROM (
 			SELECT argMin((score, executed, time, operation_id, position, session_id, principal, operation, resource,
 					blocked, outcome_unknown, codes), (` + rank + `, ` + amongEquals + `)) AS top,
 				count() AS operations, countIf` + open + ` AS to_review, countIf(gaps > 0) AS with_gaps
-			FROM verdicts WHERE (` + rows + `) AND ` + r.Contains("time") + " " + bySession + `)
+			FROM verdicts PREWHERE position IN (SELECT position FROM verdicts WHERE ` + chosen.sql + ` SETTINGS final = 0)
+			WHERE ` + chosen.sql + ` AND ` + r.Contains("time") + ` GROUP BY ` + sessionKey + `)
 		WHERE ` + groups + ` ORDER BY top.1 DESC, top.2 DESC, top.3 DESC, top.4`
 	return stream(ctx, v, func(row scanner) (*ScoredSession, error) {
 		s := new(ScoredSession)
 		t := &s.Top
 		return s, row.Scan(&t.Score, &t.Executed, &t.Time, &t.OperationID, &t.Position, &t.SessionID, &t.Principal, &t.Operation,
 			&t.Resource, &t.Blocked, &t.OutcomeUnknown, &t.Codes, &s.Operations, &s.Open, &s.WithGaps)
-	}, query, settled)
+	}, query, append(chosen.args, settled)...), nil
 }
 
 // Coverage says how much of a period could be scored.
 type Coverage struct {
-	// Sessions counts the agent sessions that have an operation, and Sessionless the operations that have a score and no session.
-	Sessions, Sessionless uint64
 	// WithGaps counts the operations whose replay lacked something.
 	WithGaps uint64
 	// Quarantined counts the messages that are not valid events, and Erased the events that are erased whole.
@@ -83,11 +113,9 @@ type Coverage struct {
 // Coverage returns that of a period.
 func (v *View) Coverage(ctx context.Context, period Period) (c Coverage, err error) {
 	within := period.Contains("time")
-	err = v.query(ctx, scanTo(&c.Sessions, &c.Sessionless, &c.WithGaps),
-		`SELECT uniqExactIf(session_id, session_id != ''), countIf(session_id = '' AND score > 0), countIf(gaps > 0)
-		FROM verdicts WHERE `+within)
+	c.WithGaps, err = one[uint64](ctx, v, "SELECT count() FROM verdicts WHERE gaps > 0 AND "+within)
 	if err == nil {
-		err = v.query(ctx, scanTo(&c.Erased), "SELECT count() FROM events WHERE erased = 2 AND role != 'system' AND "+within)
+		c.Erased, err = one[uint64](ctx, v, "SELECT count() FROM events PREWHERE erased = 2 WHERE role != 'system' AND "+within)
 	}
 	if err == nil {
 		c.Quarantined, err = v.QuarantinedIn(ctx, period)
@@ -96,6 +124,13 @@ func (v *View) Coverage(ctx context.Context, period Period) (c Coverage, err err
 		return c, fmt.Errorf("count what could not be scored: %w", err)
 	}
 	return c, nil
+}
+
+// CountSessions counts the agent sessions that have an operation in a period, and the operations that have a score and no session.
+func (v *View) CountSessions(ctx context.Context, period Period) (sessions, sessionless uint64, err error) {
+	err = v.query(ctx, scanTo(&sessions, &sessionless), `SELECT uniqExactIf(session_id, session_id != ''), countIf(session_id = '' AND score > 0)
+		FROM verdicts WHERE `+period.Contains("time"))
+	return sessions, sessionless, err
 }
 
 // SessionsWithoutContent counts the sessions of a period in which a call that is no read has no
@@ -119,7 +154,7 @@ func (v *View) SessionsWithoutContent(ctx context.Context, period Period) (count
 func (v *View) QuarantinedIn(ctx context.Context, period Period) (count uint64, err error) {
 	// The message need not be JSON.
 	const stated = `parseDateTime64BestEffortOrNull(extract(raw, '"time"\\s*:\\s*"([0-9]{4}-[^"]+)"'), 9, 'UTC')`
-	err = v.query(ctx, scanTo(&count), "SELECT count() FROM events WHERE quarantine != '' AND ("+
+	err = v.query(ctx, scanTo(&count), "SELECT count() FROM "+rare("quarantine != ''")+" AND ("+
 		period.Contains("time")+" OR "+period.Contains(stated)+")")
 	return count, err
 }

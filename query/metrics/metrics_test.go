@@ -98,6 +98,8 @@ func TestMetrics(t *testing.T) {
 		if got := counted(t, c, api.CountedRequest{Selection: today, Name: "new_findings", Limit: 5}); len(got) != 3 {
 			t.Errorf("behind the figure are %v", got)
 		}
+		today.Since = time.Now().Add(time.Hour)
+		expect(t, c, api.MetricsRequest{Selection: today, Names: []string{"new_findings"}}, "0")
 	})
 	t.Run("mistakes", func(t *testing.T) { checkMistakes(t, c) })
 	t.Run("an empty tenant", func(t *testing.T) {

@@ -41,6 +41,7 @@ func TestAPI(t *testing.T) {
 		"impact mirrors lineage":         testImpactMirrorsLineage,
 		"impact from each kind of start": testImpactStarts,
 		"a score as of a size":           testScoreAsOf,
+		"pages of triage":                testTriagePages,
 		"taint":                          testTaint,
 		"impact on many sessions":        testManySessions,
 		"impact along a chain":           testLongChain,

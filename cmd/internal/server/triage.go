@@ -26,7 +26,7 @@ func (s *Server) addTriage() {
 }
 
 func (s *Server) triage(ctx context.Context, c *call, in *api.TriageRequest, send func(*api.TriagedSession) error) error {
-	if _, err := c.noteUnscored(ctx, in.Range); err != nil {
+	if err := c.noteUnscored(ctx, in.Range); err != nil {
 		return err
 	}
 	queue, err := query.Queue(ctx, c.View, c.now(), *in)
@@ -67,8 +67,8 @@ func (s *Server) addTriageEvidence(ctx context.Context, c *call, lines []*api.Tr
 }
 
 func triageSummary(ctx context.Context, c *call, in *api.Range) (*api.TriageSummary, error) {
-	coverage, err := c.noteUnscored(ctx, *in)
-	if err != nil {
+	sessions, sessionless, err := c.View.CountSessions(ctx, store.Period(*in))
+	if err := errors.Join(err, c.noteUnscored(ctx, *in)); err != nil {
 		return nil, err
 	}
 	open, err := query.QueueLength(ctx, c.View, c.now(), *in)
@@ -76,7 +76,7 @@ func triageSummary(ctx context.Context, c *call, in *api.Range) (*api.TriageSumm
 		err = errors.Join(c.noteWithoutContent(ctx, *in), c.noteUnstored(ctx))
 	}
 	return &api.TriageSummary{
-		Sessions: coverage.Sessions, Sessionless: coverage.Sessionless, ToReview: uint64(open),
+		Sessions: sessions, Sessionless: sessionless, ToReview: uint64(open),
 		Complete: c.Unassessed == 0 && len(c.notices) == 0,
 	}, err
 }
@@ -104,10 +104,10 @@ func (c *call) noteWithoutContent(ctx context.Context, span api.Range) error {
 }
 
 // noteUnscored adds a notice if records of a range are missing or cannot be read.
-func (c *call) noteUnscored(ctx context.Context, span api.Range) (store.Coverage, error) {
+func (c *call) noteUnscored(ctx context.Context, span api.Range) error {
 	coverage, err := c.View.Coverage(ctx, store.Period(span))
 	if doubt := query.Unscored(coverage); doubt != "" {
 		c.notify(api.NoticeUnscored, doubt)
 	}
-	return coverage, err
+	return err
 }

@@ -1,7 +1,9 @@
 package server_test
 
 import (
+	"fmt"
 	"reflect"
+	"strings"
 	"testing"
 
 	"github.com/backtrail/backtrail/cmd/testdata/served"
@@ -36,5 +38,32 @@ func testScoreAsOf(t *testing.T, b *served.Backtrail) {
 	}
 	if again := explain(api.AsOf(first.AsOf)); !reflect.DeepEqual(again.Triage, first.Triage) {
 		t.Errorf("as of %d the score was %+v, and is now %+v", first.AsOf, first.Triage, again.Triage)
+	}
+}
+
+// Sessions tie in score and in time, some operations have no session, and some sessions have nothing to review.
+func testTriagePages(t *testing.T, b *served.Backtrail) {
+	ctx, c := t.Context(), b.Owner(t, "ranked")
+	var lines strings.Builder
+	for n := range 12 {
+		common := fmt.Sprintf(`"operation_id":"op-%d","time":"2026-01-01T00:00:0%dZ"`, n, n%2)
+		if n%4 > 0 {
+			common += fmt.Sprintf(`,"session_id":"s-%d"`, n%9)
+		}
+		fmt.Fprintf(&lines, "{\"event\":\"security_decision\",%s,\"decision\":%q}\n{\"event\":\"execution\",%[1]s}\n", common, []string{"DENY", "DENY", "ALLOW"}[n%3])
+	}
+	b.Put(t, "ranked", schema.Control, lines.String())
+	for _, which := range []api.TriageRequest{{Brief: true}, {Brief: true, All: true}} {
+		whole := all(t, c.Triage(ctx, which))
+		if want := map[bool]int{false: 7, true: 9}[which.All]; len(whole) != want {
+			t.Fatalf("%+v lists %d sessions, want %d", which, len(whole), want)
+		}
+		var paged []*api.TriagedSession
+		for which.Limit = 2; which.Offset <= len(whole); which.Offset += which.Limit {
+			paged = append(paged, all(t, c.Triage(ctx, which))...)
+		}
+		if !reflect.DeepEqual(paged, whole) {
+			t.Errorf("%+v: the pages hold %d sessions, and differ from the whole list of %d", which, len(paged), len(whole))
+		}
 	}
 }
