@@ -24,10 +24,10 @@ func (r *Replayer) Reads() iter.Seq2[schema.Key, []*schema.Record] {
 // Extend moves the Replayer on to a larger ledger, and keeps what it has worked out of the smaller.
 // It returns, sorted, the operations it has been asked about whose verdicts may now differ.
 //
-// added must have each record since the last call that a key of any earlier [Replayer.Reads] finds.
+// added must have, for each key of any earlier [Replayer.Reads], the records that it has newly come to find.
 // It may lack a control record that changes no earlier verdict. After an erasure, or a change of
 // tools or rules, make a new Replayer instead. So too after an error.
-func (r *Replayer) Extend(ctx context.Context, source Source, asOf uint64, added *MemorySource) ([]string, error) {
+func (r *Replayer) Extend(ctx context.Context, source Source, asOf uint64, added map[schema.Key][]*schema.Record) ([]string, error) {
 	l := r.ledger
 	l.source, r.options.AsOf = source, asOf
 	changed, err := run(ctx, r, func() (*[]string, error) {
@@ -51,29 +51,29 @@ func (r *Replayer) Extend(ctx context.Context, source Source, asOf uint64, added
 }
 
 // findIn returns the slots that were read, and whose keys find something in added.
-func (l *ledger) findIn(added *MemorySource) (grown []*slot) {
+func (l *ledger) findIn(added map[schema.Key][]*schema.Record) (grown []*slot) {
 	note := func(s *slot, records []*schema.Record) {
 		if s != nil && len(records) > 0 && (s.shared || len(s.users) > 0) {
 			grown = append(grown, s)
 		}
 	}
-	if len(added.byKey) < len(l.slots) {
-		for key, records := range added.byKey {
+	if len(added) < len(l.slots) {
+		for key, records := range added {
 			note(l.slots[key], records)
 		}
 	} else {
 		for key, s := range l.slots {
-			note(s, added.byKey[key])
+			note(s, added[key])
 		}
 	}
 	return grown
 }
 
 // takeIn returns the operations that new records bear on. If they change a node that is known, all is stale.
-func (r *Replayer) takeIn(grown []*slot, added *MemorySource) (changed []string, stale bool) {
+func (r *Replayer) takeIn(grown []*slot, added map[schema.Key][]*schema.Record) (changed []string, stale bool) {
 	var sessions []*slot
 	for _, s := range grown {
-		records := added.byKey[s.key]
+		records := added[s.key]
 		switch m := r.graph.memberships[s.key.Value]; {
 		case !s.shared:
 			changed, s.users = append(changed, s.users...), nil
@@ -88,7 +88,7 @@ func (r *Replayer) takeIn(grown []*slot, added *MemorySource) (changed []string,
 	}
 	// A session's new nodes may name a context, so they come last.
 	for _, s := range sessions {
-		if r.growSession(s, added.byKey[s.key]) {
+		if r.growSession(s, added[s.key]) {
 			changed, s.users = append(changed, s.users...), nil
 		}
 	}

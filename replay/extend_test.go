@@ -27,6 +27,16 @@ func hookedSession(t *rapid.T) (h history) {
 	return h
 }
 
+func byKey(records []*schema.Record) map[schema.Key][]*schema.Record {
+	index := map[schema.Key][]*schema.Record{}
+	for _, record := range records {
+		for _, key := range record.AppendKeys(nil) {
+			index[key] = slices.Compact(append(index[key], record))
+		}
+	}
+	return index
+}
+
 func TestAnExtendedReplayerAgreesWithAFreshOne(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		records := pick(t, randomHistory, completeHistory, hookedSession, hookedSession)(t).records()
@@ -34,7 +44,7 @@ func TestAnExtendedReplayerAgreesWithAFreshOne(t *testing.T) {
 		for to := 0; to < len(records); {
 			from := to
 			to = min(from+pick(t, 1, 1, 2, 5), len(records))
-			again := must(live.Extend(t.Context(), replay.NewMemorySource(records[:to]), 0, replay.NewMemorySource(records[from:to])))
+			again := must(live.Extend(t.Context(), replay.NewMemorySource(records[:to]), 0, byKey(records[from:to])))
 			for _, record := range records[from:to] {
 				if id := record.Event.Common().OperationID; id != "" && verdicts[id] == nil {
 					again = append(again, id)
@@ -61,7 +71,7 @@ func TestOneMoreCallReopensNoEarlierOne(t *testing.T) {
 			must(r.Verdict(t.Context(), fmt.Sprint("call", i)))
 		}
 		source := count(records)
-		if again := must(r.Extend(t.Context(), source, 0, replay.NewMemorySource(records[known:]))); len(again) > 0 {
+		if again := must(r.Extend(t.Context(), source, 0, byKey(records[known:]))); len(again) > 0 {
 			t.Errorf("hooked %t: %v are to be judged again", hooked, again)
 		}
 		if diff := cmp.Diff(must(replayer(records).Verdict(t.Context(), "call49")), must(r.Verdict(t.Context(), "call49"))); diff != "" {

@@ -84,7 +84,7 @@ func (s *Store) insertMarked(ctx context.Context, writer Writer, steps ...*Asses
 // Assessed returns how many positions of the view the verdicts take into account.
 func (v *View) Assessed(ctx context.Context) (uint64, error) {
 	var reached uint64
-	err := v.store.each(v.scope(ctx, false), scanTo(&reached), "SELECT reached FROM assessments ORDER BY tenant DESC, at DESC LIMIT 1")
+	err := v.store.each(v.scope(ctx, false), scanTo(&reached), "SELECT reached FROM assessments ORDER BY tenant DESC, at DESC LIMIT 1"+briefly)
 	return min(reached, v.size), err
 }
 
@@ -97,7 +97,7 @@ type Activity struct {
 // Activity returns the store's, at the cost of one short query.
 func (s *Store) Activity(ctx context.Context) (a Activity, err error) {
 	err = s.each(ctx, scanTo(&a.commits, &a.lastCommit, &a.steps, &a.slices), `SELECT count(), max(committed_at),
-		assumeNotNull((SELECT count() FROM assessments)), assumeNotNull((SELECT count() FROM rejudgings)) FROM commits`)
+		assumeNotNull((SELECT count() FROM assessments)), assumeNotNull((SELECT count() FROM rejudgings)) FROM commits`+briefly)
 	return a, err
 }
 

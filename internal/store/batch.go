@@ -76,7 +76,7 @@ func (s *Store) ReadBack(ctx context.Context, writer Writer, b *Batch) error {
 		probe("tree WHERE tenant = ? AND position = ?", b.nodeTenants[last], b.nodes[last].Last())
 	}
 	var stored, sameRun bool
-	query := "SELECT toBool(" + found + "), toBool(" + s.inThisRun("toUInt64(?)") + ")"
+	query := "SELECT toBool(" + found + "), toBool(" + s.inThisRun("toUInt64(?)") + ")" + briefly
 	switch err := s.each(ctx, scanTo(&stored, &sameRun), query, append(args, uint64(writer))...); {
 	case err != nil:
 		return fmt.Errorf("read a batch back: %w", err)

@@ -71,7 +71,7 @@ func (s *Store) Cursors(ctx context.Context, stream string, fromSeq uint64) ([]C
 
 // Cursor returns a stream's latest cursor, whose epoch is 0 if there is none.
 func (s *Store) Cursor(ctx context.Context, stream string) (Cursor, error) {
-	cursors, err := s.cursors(ctx, stream, selectCursors+" ORDER BY epoch DESC, seq DESC, after_seq DESC LIMIT 1", stream)
+	cursors, err := s.cursors(ctx, stream, selectCursors+" ORDER BY epoch DESC, seq DESC, after_seq DESC LIMIT 1"+briefly, stream)
 	if err != nil || len(cursors) == 0 {
 		return Cursor{Stream: stream}, err
 	}
@@ -132,13 +132,13 @@ func (s *Store) heads(ctx context.Context, where string, args ...any) (map[strin
 		heads[head.Tenant] = &head
 		return nil
 	}, `SELECT tenant, head.1, head.2, head.3, head.4 FROM
-		(SELECT tenant, argMax((size, keys, edge, mac), (size, epoch)) AS head FROM commits WHERE `+where+" GROUP BY tenant)", args...)
+		(SELECT tenant, argMax((size, keys, edge, mac), (size, epoch)) AS head FROM commits WHERE `+where+" GROUP BY tenant)"+briefly, args...)
 	return heads, err
 }
 
 // Sizes returns the committed size of every tenant's ledger.
 func (s *Store) Sizes(ctx context.Context) (map[string]uint64, error) {
-	return s.perTenant(ctx, "SELECT tenant, max(size) FROM commits WHERE tenant != '' GROUP BY tenant")
+	return s.perTenant(ctx, "SELECT tenant, max(size) FROM commits WHERE tenant != '' GROUP BY tenant"+briefly)
 }
 
 // perTenant runs a query whose rows are a tenant and a number.

@@ -78,7 +78,7 @@ func (s *Store) NoteInspection(ctx context.Context, found Inspection) (err error
 func (s *Store) LastInspection(ctx context.Context) (found Inspection, err error) {
 	var damage string
 	err = s.each(ctx, scanTo((*uint64)(&found.Writer), &found.Whole, &damage),
-		"SELECT writer, whole, damage FROM (SELECT * FROM inspections FINAL LIMIT 1) WHERE "+s.inThisRun("writer"))
+		"SELECT writer, whole, damage FROM (SELECT * FROM inspections FINAL LIMIT 1) WHERE "+s.inThisRun("writer")+briefly)
 	if err == nil && damage != "" {
 		err = json.Unmarshal([]byte(damage), &found.Damage)
 	}

@@ -8,6 +8,8 @@ type KeyFilter struct {
 	words []uint64
 	// room is how many more keys it takes before it grows too dense.
 	room int64
+	// kinds says of which kinds it has any key. Most keys that replay asks for are of kinds that few tenants have.
+	kinds [256]bool
 }
 
 // NewKeyFilter returns an empty filter for some number of keys, at 1.6 bytes each.
@@ -18,6 +20,7 @@ func NewKeyFilter(keys uint64) *KeyFilter {
 
 // Add adds a key.
 func (f *KeyFilter) Add(key uint64) {
+	f.kinds[KindOf(key)] = true
 	if word, bits := f.place(key); *word&bits != bits {
 		*word |= bits
 		f.room--
@@ -26,6 +29,9 @@ func (f *KeyFilter) Add(key uint64) {
 
 // MayHave is false only for a key that was never added.
 func (f *KeyFilter) MayHave(key uint64) bool {
+	if !f.kinds[KindOf(key)] {
+		return false
+	}
 	word, bits := f.place(key)
 	return *word&bits == bits
 }

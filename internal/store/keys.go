@@ -59,7 +59,12 @@ func (v *View) EachReading(ctx context.Context, keys []uint64, visit func(Readin
 	}, "SELECT key, reader, horizon FROM readers WHERE key IN changed SETTINGS final = 0", numberSet("changed", keys))
 }
 
-// StoredKeys returns a filter of the keys before a position, less the kinds that replay never looks up.
+// ForwardOnly reports whether keys of a kind serve impact, and no verdict.
+func ForwardOnly(kind schema.KeyKind) bool {
+	return kind == schema.ByParent || kind == schema.ByContentHash
+}
+
+// StoredKeys returns a filter of the keys before a position, less those that are [ForwardOnly].
 func (v *View) StoredKeys(ctx context.Context, before uint64) (*KeyFilter, error) {
 	return v.loadFilter(ctx, "lookup WHERE position < ? AND bitShiftRight(key, 56) NOT IN (?, ?)",
 		before, uint8(schema.ByParent), uint8(schema.ByContentHash))

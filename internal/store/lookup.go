@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/backtrail/backtrail/schema"
@@ -31,15 +32,6 @@ func (v *View) SecretsKey() []byte { return v.store.secret.SecretsKey(v.tenant) 
 // Positions returns, in order, the positions that each hashed key finds.
 func (v *View) Positions(ctx context.Context, hashed []uint64) (map[uint64][]uint64, error) {
 	found := make(map[uint64][]uint64, len(hashed))
-	if v.index != nil {
-		hashed = slices.DeleteFunc(slices.Clone(hashed), func(key uint64) bool {
-			positions, ok := v.index(key)
-			if ok && len(positions) > 0 {
-				found[key] = positions
-			}
-			return ok
-		})
-	}
 	if len(hashed) == 0 {
 		return found, nil
 	}
@@ -56,7 +48,7 @@ func (v *View) Positions(ctx context.Context, hashed []uint64) (map[uint64][]uin
 			add(row.Key, row.Position)
 		}
 	} else {
-		query, set := among("SELECT key, position FROM lookup WHERE key IN", hashed)
+		query, set := among("SELECT key, position FROM lookup PREWHERE key IN", hashed)
 		err = v.store.each(v.scope(ctx, false), pairs(add), query, set)
 	}
 	for key, positions := range found {
@@ -144,7 +136,7 @@ func (v *View) sharedRows(ctx context.Context, positions []uint64) (map[uint64]*
 
 // Run returns the records from one position on: at least that one, and none from end on. It stops
 // before a missing row, and after some bytes.
-func (v *View) Run(ctx context.Context, from, end uint64, mostBytes int) (records []*schema.Record, _ error) {
+func (v *View) Run(ctx context.Context, from, end uint64, mostBytes int) ([]*schema.Record, error) {
 	var positions []uint64
 	for position := from; v.pool != nil && position < min(end, v.size, from+mostShared); position++ {
 		positions = append(positions, position)
@@ -154,22 +146,23 @@ func (v *View) Run(ctx context.Context, from, end uint64, mostBytes int) (record
 		return nil, err
 	}
 	if len(rows) > 0 && len(rows) == len(positions) {
-		return pluck(positions, func(position uint64) *schema.Record { return rows[position].Record() }), nil
+		return RecordsOf(pluck(positions, func(position uint64) *Row { return rows[position] })), nil
 	}
+	var run []*Row
 	bytes := 0
 	for row, err := range v.Sealed(ctx, InRange(from, end)) {
 		if err != nil {
 			return nil, fmt.Errorf("read the events from position %d on: %w", from, err)
 		}
-		if row.Position != from+uint64(len(records)) || bytes > mostBytes {
+		if row.Position != from+uint64(len(run)) || bytes > mostBytes {
 			break
 		}
-		records, bytes = append(records, row.Record()), bytes+len(row.Bytes)
+		run, bytes = append(run, row), bytes+len(row.Bytes)
 	}
-	if len(records) == 0 {
+	if len(run) == 0 {
 		return nil, &MissingRowError{Position: from}
 	}
-	return records, nil
+	return RecordsOf(run), nil
 }
 
 // Lookup returns, for each key, the records that it finds, in position order.
@@ -209,13 +202,18 @@ func (r Records) Having(key schema.Key, positions []uint64) (records []*schema.R
 	var room [16]schema.Key
 	for _, position := range positions {
 		// Keys can share a hash, so a record's own keys have the last word.
-		// A tombstone has none left, and an id finds only valid events.
+		// A tombstone has none left.
 		record := r[position]
-		if record.Erased == schema.WhollyErased || slices.Contains(AppendKeys(room[:0], record), key) && (record.Event != nil || key.Kind != schema.ByID) {
+		if record.Erased == schema.WhollyErased || slices.Contains(AppendKeys(room[:0], record), key) && Finds(key, record) {
 			records = append(records, record)
 		}
 	}
 	return records
+}
+
+// Finds reports whether replay is given a record for one of its keys: an id finds only valid events.
+func Finds(key schema.Key, record *schema.Record) bool {
+	return record.Event != nil || key.Kind != schema.ByID
 }
 
 // Read adds to known the records that it lacks, of those that [View.Positions] has found.
@@ -230,8 +228,8 @@ func (v *View) Read(ctx context.Context, found map[uint64][]uint64, known Record
 	}
 	slices.Sort(wanted)
 	rows, err := v.atWithActivations(ctx, slices.Compact(wanted), found[v.HashKey(activationsKey)])
-	for position, row := range rows {
-		known[position] = row.Record()
+	for _, record := range RecordsOf(slices.Collect(maps.Values(rows))) {
+		known[record.Position] = record
 	}
 	return err
 }

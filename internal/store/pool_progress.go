@@ -39,7 +39,7 @@ func (p *Pool) Assessed(ctx context.Context) (map[string]uint64, error) {
 			known.latest = at
 		}
 		return err
-	}, "SELECT tenant, argMax(reached, at), max(at) FROM assessments WHERE "+recent.Contains("at")+" GROUP BY tenant")
+	}, "SELECT tenant, argMax(reached, at), max(at) FROM assessments WHERE "+recent.Contains("at")+" GROUP BY tenant"+briefly)
 	if err != nil {
 		known.reload = time.Time{}
 		return nil, err

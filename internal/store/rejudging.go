@@ -31,7 +31,7 @@ const latestRejudgings = `SELECT tenant, pass, rules, size, reached FROM rejudgi
 
 func (v *View) latestRejudging(ctx context.Context) (Rejudging, error) {
 	r := Rejudging{Tenant: v.tenant}
-	err := v.store.each(v.scope(ctx, false), scanTo(&r.Tenant, &r.Pass, &r.Rules, &r.Size, &r.Reached), latestRejudgings)
+	err := v.store.each(v.scope(ctx, false), scanTo(&r.Tenant, &r.Pass, &r.Rules, &r.Size, &r.Reached), latestRejudgings+briefly)
 	return r, err
 }
 
@@ -89,7 +89,7 @@ func (s *Store) Passes(ctx context.Context) (map[string]Rejudging, error) {
 		err := row.Scan(&r.Tenant, &r.Pass, &r.Rules, &r.Size, &r.Reached)
 		passes[r.Tenant] = r
 		return err
-	}, latestRejudgings+" BY tenant")
+	}, latestRejudgings+" BY tenant"+briefly)
 	return passes, err
 }
 

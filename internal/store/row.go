@@ -5,7 +5,9 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"fmt"
+	"runtime"
 	"slices"
+	"sync"
 	"time"
 
 	"golang.org/x/mod/sumdb/tlog"
@@ -79,6 +81,22 @@ func (r *Row) Record() *schema.Record {
 	}
 	record.Event, record.ID = event, cmp.Or(r.AssignedID, event.Common().ID)
 	return record
+}
+
+// RecordsOf parses rows, on every core if they are many.
+func RecordsOf(rows []*Row) []*schema.Record {
+	const leastShare = 256
+	records, share := make([]*schema.Record, len(rows)), max(len(rows)/runtime.GOMAXPROCS(0)+1, leastShare)
+	var parsing sync.WaitGroup
+	for first := 0; first < len(rows); first += share {
+		parsing.Go(func() {
+			for i := first; i < min(first+share, len(rows)); i++ {
+				records[i] = rows[i].Record()
+			}
+		})
+	}
+	parsing.Wait()
+	return records
 }
 
 func (r *Row) parse() (schema.Event, error) {

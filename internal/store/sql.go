@@ -45,12 +45,19 @@ func pairSet(name string, tenants []string, values []uint64) namedSet {
 	return namedSet{name: name, kind: "UInt64", values: values, tenants: tenants}
 }
 
+// unplanned ends a query that reads a few rows by primary key, which takes less time than planning it would.
+// briefly also spares it the start of more threads.
+const (
+	unplanned = " SETTINGS optimize_use_projections = 0, use_skip_indexes = 0, use_query_condition_cache = 0"
+	briefly   = unplanned + ", max_threads = 1"
+)
+
 // among completes a query that ends in IN, and reads by primary key. For a few
 // values, many threads would cost more than the read itself.
 func among(query string, values []uint64) (string, any) {
 	name, set := listed("wanted", values)
 	if query += " " + name; len(values) <= fewValues {
-		query += fmt.Sprintf(" SETTINGS max_threads = %d, local_filesystem_read_method = 'pread', merge_tree_coarse_index_granularity = 4", min(1+len(values)/32, 2))
+		query += fmt.Sprintf("%s, max_threads = %d, merge_tree_coarse_index_granularity = 4", unplanned, min(1+len(values)/32, 2))
 	}
 	return query, set
 }

@@ -103,6 +103,7 @@ func tune(options *clickhouse.Options) {
 		"log_queries": 0,
 		// Each is a good part of a short query's time.
 		"send_profile_events": 0, "query_profiler_real_time_period_ns": 0, "query_profiler_cpu_time_period_ns": 0, "memory_profiler_step": 0,
+		"local_filesystem_read_method": "pread",
 	})
 }
 

@@ -26,8 +26,6 @@ type View struct {
 	size   uint64
 	// cache, if set, holds the rows that At and Between have read.
 	cache map[uint64]*Row
-	// index, if set, answers for the look-up table where it can.
-	index func(key uint64) (positions []uint64, ok bool)
 	// pool, if set, makes its small reads by key and by position, each paired with the tenant.
 	pool *Pool
 }
@@ -54,7 +52,7 @@ func (s *Store) View(ctx context.Context, tenant string) (*View, error) {
 		return nil, err
 	}
 	view := &View{store: s, tenant: tenant}
-	if err := s.each(ctx, scanTo(&view.size), "SELECT max(size) FROM commits WHERE tenant = ?", tenant); err != nil {
+	if err := s.each(ctx, scanTo(&view.size), "SELECT max(size) FROM commits PREWHERE tenant = ?"+briefly, tenant); err != nil {
 		return nil, fmt.Errorf("read the ledger's size: %w", err)
 	}
 	return view, nil
@@ -78,11 +76,6 @@ func (v *View) AsOf(size uint64) (*View, error) {
 // bytes that an answer was made from. It is for one answer, and not safe for concurrent use.
 func (v *View) WithCache() *View {
 	return &View{store: v.store, tenant: v.tenant, size: v.size, cache: map[uint64]*Row{}}
-}
-
-// WithIndex returns a view that asks index for a hashed key's positions, in order, before it asks ClickHouse.
-func (v *View) WithIndex(index func(key uint64) (positions []uint64, ok bool)) *View {
-	return &View{store: v.store, tenant: v.tenant, size: v.size, index: index, pool: v.pool}
 }
 
 // AtLeast returns the view if it has some size, or else the ledger as it is now, with the same cache.

@@ -271,3 +271,33 @@ func TestCheckFindsChangedVerdictsAndRebuildMendsThem(t *testing.T) {
 		}
 	}
 }
+
+func TestShortSessionsThatGoOnPushOutNoLongOne(t *testing.T) {
+	r := &rig{Pipeline: pipeline.Start(t), long: 3, liveBytes: 120_000}
+	r.run(t)
+	acts := func(session string, from, to int) (lines string) {
+		for n := from; n < to; n++ {
+			lines += fmt.Sprintf(`{"event":"provenance","kind":"action","id":"%s-%d","operation_id":"%[1]s-%[2]d","session_id":%[1]q,"time":"2026-01-01T00:00:%02[2]dZ"}`+"\n", session, n)
+		}
+		return lines
+	}
+	put := func(lines string) *store.View {
+		r.Put(t, "a", schema.Runtime, lines)
+		return r.assessed(t, "a")
+	}
+	put(acts("long", 0, 4))
+	for round := range 10 {
+		put(acts(fmt.Sprint("one", round), 0, 2) + acts(fmt.Sprint("other", round), 0, 2))
+	}
+	// Only a session that has left memory is judged whole, and so has its old verdicts replaced.
+	view, replaced := put(acts("long", 4, 5)+acts("one0", 2, 3)+acts("one9", 2, 3)), map[string]int{}
+	for verdict, err := range view.Verdicts(t.Context(), store.AllOf()) {
+		if must(verdict, err).AsOf == view.Size() {
+			replaced[verdict.SessionID]++
+		}
+	}
+	if got := fmt.Sprint(replaced); got != "map[long:1 one0:3 one9:1]" {
+		t.Errorf("the last step judged %s", got)
+	}
+	agreeWithExplain(t, view)
+}

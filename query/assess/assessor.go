@@ -6,8 +6,8 @@
 // itself, misses included (readings.go). A new event re-opens its own session and those that read
 // one of its keys (touched.go), so once the assessor has caught up, its verdicts are what explain says.
 //
-// A session that is not short stays in memory (live.go), and only the operations that new events
-// bear on are judged. Any other is judged whole.
+// A session that is long, or that is going on, stays in memory (live.go), and only the operations that
+// new events bear on are judged. Any other is judged whole.
 //
 // When the rules have another version than the stored verdicts, or a tools file or a
 // rule is published, a pass judges the tenant's history again, a slice at a time between
@@ -53,8 +53,8 @@ type Assessor struct {
 	live                     *liveSessions
 	// busy holds the tenants whose verdicts are being written, each with the size of its job's view.
 	busy sync.Map
-	// earlier holds the *earlierKeys of the tenants that have lately had a backlog.
-	earlier sync.Map
+	// keys holds the *earlierKeys of the tenants that have lately had a backlog.
+	keys sync.Map
 	// running is set while Run is. passedOver is set if a round has left new events to the step after one that is under way.
 	running, passedOver atomic.Bool
 	// slicing is set while history is being judged again, and awaited names the tenant whose turn comes first.

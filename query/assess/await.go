@@ -31,7 +31,7 @@ func (a *Assessor) Await(ctx context.Context, view *store.View) error {
 		if failure := a.Err(view.Tenant()); errors.As(failure, new(*store.MissingRowError)) && time.Since(began) > pollEvery {
 			return fmt.Errorf("assess the new events: %w", failure)
 		}
-		if a.pause(ctx, advanced); ctx.Err() != nil {
+		if a.pause(ctx, view.Tenant(), advanced); ctx.Err() != nil {
 			return errors.Join(ctx.Err(), err, a.Err(view.Tenant()))
 		}
 	}
@@ -57,11 +57,13 @@ func (a *Assessor) tellAdvance(tenant string) {
 }
 
 // pause waits until it is worth asking again how far the verdicts reach. An assessor in another process tells nobody.
-func (a *Assessor) pause(ctx context.Context, advanced <-chan struct{}) {
+func (a *Assessor) pause(ctx context.Context, tenant string, advanced <-chan struct{}) {
 	most := pollEvery / 8
 	if a.running.Load() {
 		most = pollEvery
 	}
-	a.Wake()
+	if _, underWay := a.busy.Load(tenant); !underWay {
+		a.Wake()
+	}
 	await(ctx, advanced, most)
 }

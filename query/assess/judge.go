@@ -74,7 +74,7 @@ func (s *step) judgeUnit(ctx context.Context, u *unit, from budgeted) error {
 		session.replayer = replay.New(session.source, s.replay)
 	} else {
 		*session.source = from
-		again, err := session.replayer.Extend(ctx, session.source, s.view.Size(), s.added())
+		again, err := session.replayer.Extend(ctx, session.source, s.view.Size(), s.added)
 		if err != nil {
 			return err
 		}
@@ -90,9 +90,7 @@ func (s *step) judgeUnit(ctx context.Context, u *unit, from budgeted) error {
 	s.results.Lock()
 	defer s.results.Unlock()
 	s.result.Verdicts, s.result.Readings = append(s.result.Verdicts, verdicts...), append(s.result.Readings, readings...)
-	if s.kept != nil && s.keptBytes < s.live.most && (u.live != nil || session.events > s.short || took > slowSession) {
-		s.kept[s.view.HashKey(u.key)], s.keptBytes = session, s.keptBytes+session.ownBytes+session.otherBytes
-	}
+	s.keepLive(session, took)
 	return err
 }
 

@@ -18,6 +18,10 @@ const (
 	slowSession  = 250 * time.Millisecond
 	// liveBytes is the default of [Options.LiveBytes].
 	liveBytes = 256 << 20
+	// A short session with an event among a step's lastPositions is probably going on. Those have
+	// a room of their own, of one part in shortShare more, so that they push out no long one.
+	lastPositions = 1000
+	shortShare    = 6
 )
 
 // liveSession is the replay of a unit, which later steps go on with.
@@ -29,18 +33,28 @@ type liveSession struct {
 	horizon time.Time
 	// events counts its own records. ownBytes and otherBytes estimate the memory of those, and of other sessions' nodes.
 	events, ownBytes, otherBytes int
+	// last is the position of the last of its own records, and costly whether it is long or slow.
+	last   uint64
+	costly bool
 }
+
+func (s *liveSession) bytes() int { return s.ownBytes + s.otherBytes }
 
 // weigh estimates the memory of a record and of all that replay makes of it.
 func weigh(record *schema.Record) int { return 2500 + 15*len(record.Raw) }
 
 // liveSessions holds those that were judged last. It is safe for concurrent use.
 type liveSessions struct {
-	mu          sync.Mutex
-	sessions    *simplelru.LRU[liveName, *liveSession]
-	bytes, most int
+	mu sync.Mutex
+	// rooms has one for the costly sessions, and one for the others.
+	rooms map[bool]*room
 	// tenants has those with sessions, and the step after which their sessions are true.
 	tenants map[string]*liveTenant
+}
+
+type room struct {
+	*simplelru.LRU[liveName, *liveSession]
+	bytes, most int
 }
 
 // liveName is a unit's tenant and hashed key.
@@ -56,14 +70,16 @@ type liveTenant struct {
 }
 
 func newLiveSessions(mostBytes int) *liveSessions {
-	l := &liveSessions{most: mostBytes, tenants: map[string]*liveTenant{}}
-	// Only a size below one fails.
-	l.sessions, _ = simplelru.NewLRU(math.MaxInt, func(name liveName, s *liveSession) {
-		l.bytes -= s.ownBytes + s.otherBytes
-		if l.tenants[name.tenant].sessions--; l.tenants[name.tenant].sessions == 0 {
-			delete(l.tenants, name.tenant)
-		}
-	})
+	l := &liveSessions{rooms: map[bool]*room{true: {most: mostBytes}, false: {most: mostBytes / shortShare}}, tenants: map[string]*liveTenant{}}
+	for _, r := range l.rooms {
+		// Only a size below one fails.
+		r.LRU, _ = simplelru.NewLRU(math.MaxInt, func(name liveName, s *liveSession) {
+			r.bytes -= s.bytes()
+			if l.tenants[name.tenant].sessions--; l.tenants[name.tenant].sessions == 0 {
+				delete(l.tenants, name.tenant)
+			}
+		})
+	}
 	return l
 }
 
@@ -81,9 +97,11 @@ func (l *liveSessions) resume(tenant string, pool *store.Pool, after uint64) {
 func (l *liveSessions) drop(tenant string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	for _, name := range l.sessions.Keys() {
-		if name.tenant == tenant {
-			l.sessions.Remove(name)
+	for _, r := range l.rooms {
+		for _, name := range r.Keys() {
+			if name.tenant == tenant {
+				r.Remove(name)
+			}
 		}
 	}
 }
@@ -92,9 +110,13 @@ func (l *liveSessions) drop(tenant string) {
 func (l *liveSessions) take(tenant string, unit uint64) *liveSession {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	s, _ := l.sessions.Peek(liveName{tenant, unit})
-	l.sessions.Remove(liveName{tenant, unit})
-	return s
+	for _, r := range l.rooms {
+		if s, held := r.Peek(liveName{tenant, unit}); held {
+			r.Remove(liveName{tenant, unit})
+			return s
+		}
+	}
+	return nil
 }
 
 // keep notes a step that is stored, and adds the sessions that it has judged, by hashed key.
@@ -110,10 +132,22 @@ func (l *liveSessions) keep(tenant string, pool *store.Pool, reached uint64, jud
 	known := l.tenants[tenant]
 	known.pool, known.reached, known.sessions = pool, reached, known.sessions+len(judged)
 	for unit, s := range judged {
-		l.sessions.Add(liveName{tenant, unit}, s)
-		l.bytes += s.ownBytes + s.otherBytes
+		l.rooms[s.costly].Add(liveName{tenant, unit}, s)
+		l.rooms[s.costly].bytes += s.bytes()
 	}
-	for l.bytes > l.most && l.sessions.Len() > 1 {
-		l.sessions.RemoveOldest()
+	for _, r := range l.rooms {
+		for r.bytes > r.most && r.Len() > 1 {
+			r.RemoveOldest()
+		}
+	}
+}
+
+// keepLive has a session that has just been judged stay in memory, if it is worth that and the step has room.
+func (s *step) keepLive(session *liveSession, took time.Duration) {
+	session.costly = session.costly || session.events > s.short || took > slowSession
+	goesOn := session.key.Kind == schema.BySession && session.last+lastPositions >= s.view.Size()
+	if s.kept != nil && (session.costly || goesOn) && s.keptBytes[session.costly] < s.live.rooms[session.costly].most {
+		s.kept[s.view.HashKey(session.key)] = session
+		s.keptBytes[session.costly] += session.bytes()
 	}
 }

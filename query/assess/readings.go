@@ -30,7 +30,7 @@ func (s *step) groupKey() uint64 {
 func (s *step) readingsOf(session *liveSession, reader uint64, members map[schema.Key]bool) (readings []store.Reading, _ error) {
 	otherBytes := 0
 	for key, records := range session.replayer.Reads() {
-		if forwardOnly(key.Kind) {
+		if store.ForwardOnly(key.Kind) {
 			return nil, fmt.Errorf("replay has read a key of kind %d, whose changes the assessor does not follow", key.Kind)
 		}
 		bytes := 0
@@ -41,7 +41,9 @@ func (s *step) readingsOf(session *liveSession, reader uint64, members map[schem
 		}
 		switch {
 		case key == session.key:
-			session.events, session.ownBytes = len(records), bytes
+			if session.events, session.ownBytes = len(records), bytes; len(records) > 0 {
+				session.last = records[len(records)-1].Position
+			}
 		case key.Kind == schema.BySession && members[key], s.leadsHome(key, records, session.key):
 		default:
 			reading := store.Reading{Key: s.view.HashKey(key)}

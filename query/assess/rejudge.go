@@ -34,7 +34,7 @@ func (a *Assessor) Rebuild(ctx context.Context, view *store.View) error {
 	if _, err := now.BeginRejudging(ctx, replay.RulesVersion, now.Size()); err != nil {
 		return err
 	}
-	a.earlier.Delete(view.Tenant())
+	a.keys.Delete(view.Tenant())
 	a.live.drop(view.Tenant())
 	a.note(view.Tenant(), nil)
 	return a.AwaitRejudged(ctx, now)
@@ -67,7 +67,7 @@ func (a *Assessor) AwaitRejudged(ctx context.Context, view *store.View) error {
 				return errors.New("no assessor of this version is judging the stored verdicts again")
 			}
 		}
-		if a.pause(ctx, advanced); ctx.Err() != nil {
+		if a.pause(ctx, view.Tenant(), advanced); ctx.Err() != nil {
 			return ctx.Err()
 		}
 	}
@@ -124,8 +124,8 @@ func (a *Assessor) rejudge(ctx context.Context, tenant string) error {
 			return err
 		}
 	}
-	if kept, ok := a.earlier.Load(tenant); ok {
-		(&shortcut{earlier: kept.(*earlierKeys)}).addReadings(slice.Readings)
+	if kept, ok := a.keys.Load(tenant); ok {
+		kept.(*earlierKeys).addReadings(slice.Readings)
 	}
 	return a.store.SaveRejudged(ctx, mark, pass, slice)
 }

@@ -30,9 +30,10 @@ type step struct {
 	turn   turn
 	// after is the first of the new positions, and added indexes their records.
 	after uint64
-	added func() *replay.MemorySource
-	// mayBeRead is false for a hashed key that the readers table surely lacks.
-	mayBeRead func(key uint64) bool
+	added source.Index
+	// earlier has the keys of the positions before those, and newKeys the hashed keys of added.
+	earlier *earlierKeys
+	newKeys []uint64
 	// reclassed is set if the records publish or erase the classes of tools, or change users' rules.
 	reclassed bool
 	// save stores the result so far, when it grows large.
@@ -41,9 +42,9 @@ type step struct {
 	// results guards the fields after it while replays run side by side.
 	results sync.Mutex
 	result  store.Assessment
-	// kept has the sessions that are to stay in memory, by hashed key, and keptBytes their size. It is nil if none may.
+	// kept has the sessions that are to stay in memory, by hashed key, and keptBytes their size in each room. It is nil if none may.
 	kept      map[uint64]*liveSession
-	keptBytes int
+	keptBytes map[bool]int
 }
 
 // whole returns an error while the store may lack committed events.
@@ -75,18 +76,20 @@ func (a *Assessor) step(ctx context.Context, j job) (more bool, err error) {
 		return false, err
 	}
 	more = reached < j.view.Size()
-	known, err := a.shortcut(ctx, view, records, j.pool.Writer(), more && large)
+	earlier, err := a.keysBefore(ctx, view, records, j.pool.Writer(), more && large)
 	if err != nil {
 		return false, err
 	}
 	a.live.resume(tenant, j.pool, j.after)
 
-	s := a.newStep(known.view, records)
-	s.after, s.mayBeRead, s.kept = j.after, known.mayBeRead, map[uint64]*liveSession{}
-	s.added = sync.OnceValue(func() *replay.MemorySource { return replay.NewMemorySource(records) })
+	s := a.newStep(view, records)
+	s.after, s.kept, s.keptBytes = j.after, map[uint64]*liveSession{}, map[bool]int{}
+	if s.added, s.earlier = source.IndexOf(records), earlier; earlier != nil {
+		s.cache.KnowEnd(s.added, earlier.stored)
+	}
 	s.result = store.Assessment{Tenant: tenant, After: j.after, Reached: j.after}
 	s.save = func(part *store.Assessment) error {
-		known.addReadings(part.Readings)
+		earlier.addReadings(part.Readings)
 		return j.pool.Save(ctx, part)
 	}
 	if err := s.assess(ctx, records); errors.Is(err, store.ErrRewound) {
@@ -94,7 +97,7 @@ func (a *Assessor) step(ctx context.Context, j job) (more bool, err error) {
 	} else if err != nil {
 		return false, err
 	}
-	a.keep(known)
+	s.keepKeys()
 	a.live.keep(tenant, j.pool, reached, s.kept)
 	return more || s.reclassed, nil
 }

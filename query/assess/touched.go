@@ -38,35 +38,32 @@ func (c changes) add(key uint64, from time.Time) {
 // those of the nodes that they name, and the recorded readers of their keys.
 func (s *step) touchedBy(ctx context.Context, records []*schema.Record) (keySet, error) {
 	touched, changed := keySet{}, changes{}
-	ids := make(map[schema.Key]bool, len(records))
-	var keys []schema.Key
 	for _, record := range records {
 		if record.Role == schema.System {
 			if err := s.addErased(ctx, record, touched, changed); err != nil {
 				return nil, err
 			}
-			continue
-		}
-		keys = store.AppendKeys(keys[:0], record)
-		for _, key := range keys {
-			if forwardOnly(key.Kind) {
-				continue
-			}
-			hashed := s.view.HashKey(key)
-			switch {
-			case namesNode(key.Kind):
-				ids[schema.Key{Kind: schema.ByID, Value: key.Value}] = true
-			case key.Kind == schema.BySession, key.Kind == schema.ByOperation:
-				touched[hashed] = true
-			default:
-				s.reclassed = s.reclassed || key == schema.ToolsKey() || key == schema.RulesKey()
-			}
-			if s.mayBeRead(hashed) {
-				changed.add(hashed, mattersFrom(record, key))
-			}
 		}
 	}
-	named, err := s.cache.Lookup(ctx, slices.Collect(maps.Keys(ids)))
+	var ids []schema.Key
+	for key, found := range s.added {
+		hashed := s.view.HashKey(key)
+		if s.newKeys = append(s.newKeys, hashed); !slices.ContainsFunc(found, isReported) {
+			continue
+		}
+		switch {
+		case namesNode(key.Kind) && s.earlier.mayHave(idKeyOf(hashed)):
+			ids = append(ids, schema.Key{Kind: schema.ByID, Value: key.Value})
+		case key.Kind == schema.BySession, key.Kind == schema.ByOperation:
+			touched[hashed] = true
+		case key == schema.ToolsKey(), key == schema.RulesKey():
+			s.reclassed = true
+		}
+		for i := 0; i < len(found) && s.earlier.mayBeRead(hashed); i++ {
+			changed.add(hashed, mattersFrom(found[i], key))
+		}
+	}
+	named, err := s.cache.Lookup(ctx, ids)
 	if err != nil {
 		return nil, err
 	}
@@ -80,14 +77,16 @@ func (s *step) touchedBy(ctx context.Context, records []*schema.Record) (keySet,
 	return touched, s.addReaders(ctx, touched, changed)
 }
 
+func isReported(record *schema.Record) bool { return record.Role != schema.System }
+
 // namesNode reports whether the keys of a kind have a node's id as their value.
 func namesNode(kind schema.KeyKind) bool {
 	return kind == schema.ByID || kind == schema.BySubject || kind == schema.ByContext
 }
 
-// forwardOnly reports whether keys of a kind serve impact, and never replay.
-func forwardOnly(kind schema.KeyKind) bool {
-	return kind == schema.ByParent || kind == schema.ByContentHash
+// idKeyOf returns the hashed key of the id that another hashed key names.
+func idKeyOf(key uint64) uint64 {
+	return key - store.FirstKey(store.KindOf(key)) + store.FirstKey(schema.ByID)
 }
 
 // mattersFrom spares history a replay at every activation: a change of
@@ -169,7 +168,7 @@ func (s *step) addErased(ctx context.Context, record *schema.Record, touched key
 		case kind == schema.BySession, kind == schema.ByOperation:
 			touched[key] = true
 		case namesNode(kind):
-			subjects = append(subjects, key-store.FirstKey(kind)+store.FirstKey(schema.ByID))
+			subjects = append(subjects, idKeyOf(key))
 		}
 	}
 	named, err := s.cache.Hashed(ctx, subjects)

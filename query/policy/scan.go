@@ -50,7 +50,7 @@ func scan[Result any](ctx context.Context, view *store.View, condition store.Con
 			turn = done
 			group.Go(func() error {
 				defer close(done)
-				result, err := work(ctx, recordsOf(batch))
+				result, err := work(ctx, store.RecordsOf(batch))
 				if <-mine; err == nil {
 					collect(result)
 				}
@@ -75,12 +75,4 @@ func readPage(ctx context.Context, view *store.View, condition store.Condition, 
 		page, bytes = append(page, row), bytes+len(row.Bytes)
 	}
 	return page, from + pagePositions, nil
-}
-
-func recordsOf(rows []*store.Row) []*schema.Record {
-	records := make([]*schema.Record, len(rows))
-	for i, row := range rows {
-		records[i] = row.Record()
-	}
-	return records
 }

@@ -3,9 +3,7 @@ package impact
 import (
 	"context"
 	"maps"
-	"runtime"
 	"slices"
-	"sync"
 
 	"github.com/backtrail/backtrail/internal/store"
 	"github.com/backtrail/backtrail/schema"
@@ -61,7 +59,9 @@ func (r *reader) read(ctx context.Context, positions []uint64) error {
 		if err != nil {
 			return err
 		}
-		r.parse(slices.Collect(maps.Values(rows)))
+		for _, record := range store.RecordsOf(slices.Collect(maps.Values(rows))) {
+			r.records[record.Position] = slim(record)
+		}
 	}
 	return nil
 }
@@ -70,23 +70,6 @@ func (r *reader) unread(positions []uint64) []uint64 {
 	positions = slices.DeleteFunc(positions, func(position uint64) bool { return r.records[position] != nil })
 	slices.Sort(positions)
 	return slices.Compact(positions)
-}
-
-// parse keeps the records of some rows.
-func (r *reader) parse(rows []*store.Row) {
-	parsed := make([]*schema.Record, len(rows))
-	var parsing sync.WaitGroup
-	for first, workers := 0, runtime.GOMAXPROCS(0); first < workers; first++ {
-		parsing.Go(func() {
-			for i := first * len(rows) / workers; i < (first+1)*len(rows)/workers; i++ {
-				parsed[i] = slim(rows[i].Record())
-			}
-		})
-	}
-	parsing.Wait()
-	for _, record := range parsed {
-		r.records[record.Position] = record
-	}
 }
 
 // slim drops a record's bytes and payload.

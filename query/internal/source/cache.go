@@ -23,12 +23,15 @@ type Cache struct {
 	// positions has those of the sessions and operations, by hashed key.
 	positions map[uint64][]uint64
 	records   store.Records
+	// last and earlier are set by KnowEnd.
+	last    Index
+	earlier *store.KeyFilter
 }
 
 // New returns a cache of view that starts with some of its records.
 func New(view *store.View, known ...*schema.Record) *Cache {
 	c := &Cache{
-		view: view, found: make(map[schema.Key][]*schema.Record, 2*len(known)),
+		view: view, found: map[schema.Key][]*schema.Record{},
 		positions: map[uint64][]uint64{}, records: make(store.Records, len(known)),
 	}
 	for _, record := range known {
@@ -37,11 +40,69 @@ func New(view *store.View, known ...*schema.Record) *Cache {
 	return c
 }
 
+// Index has each key of some records that a verdict may read, with those of them that it finds, in order.
+type Index map[schema.Key][]*schema.Record
+
+// IndexOf takes records that are in order.
+func IndexOf(records []*schema.Record) Index {
+	index := make(Index, 3*len(records)/2)
+	var keys []schema.Key
+	for _, record := range records {
+		keys = store.AppendKeys(keys[:0], record)
+		for _, key := range keys {
+			if store.ForwardOnly(key.Kind) {
+				continue
+			}
+			found := index[key]
+			if store.Finds(key, record) && (len(found) == 0 || found[len(found)-1] != record) {
+				found = append(found, record)
+			}
+			index[key] = found
+		}
+	}
+	return index
+}
+
+// KnowEnd spares most keys their round trip. The cache must have started with the last records of its view,
+// and no tombstone, whose keys only the store knows. last indexes them, and earlier has the keys of all others.
+func (c *Cache) KnowEnd(last Index, earlier *store.KeyFilter) {
+	c.last, c.earlier = last, earlier
+	for key, records := range last {
+		if namesUnit(key.Kind) && c.isNew(key) {
+			hashed := c.view.HashKey(key)
+			for _, record := range records {
+				c.positions[hashed] = append(c.positions[hashed], record.Position)
+			}
+		}
+	}
+}
+
+// isNew reports whether a key surely finds no record before the last ones.
+func (c *Cache) isNew(key schema.Key) bool {
+	return c.earlier != nil && !store.ForwardOnly(key.Kind) && !c.earlier.MayHave(c.view.HashKey(key))
+}
+
+func namesUnit(kind schema.KeyKind) bool {
+	return kind == schema.BySession || kind == schema.ByOperation
+}
+
+// held returns what a key finds, or false if that would take a round trip.
+func (c *Cache) held(key schema.Key) (records []*schema.Record, known bool) {
+	if c.isNew(key) {
+		return c.last[key], true
+	}
+	records, known = c.found[key]
+	return records, known
+}
+
 // Len is the number of records held.
 func (c *Cache) Len() int { return len(c.records) }
 
-// Held returns what a key that has been looked up finds, and nil for any other.
-func (c *Cache) Held(key schema.Key) []*schema.Record { return c.found[key] }
+// Held returns what a key that has been looked up finds. For any other it may return nil.
+func (c *Cache) Held(key schema.Key) []*schema.Record {
+	records, _ := c.held(key)
+	return records
+}
 
 // Lookup implements replay.Source.
 func (c *Cache) Lookup(ctx context.Context, keys []schema.Key) ([][]*schema.Record, error) {
@@ -68,7 +129,7 @@ func (c *Cache) lookup(ctx context.Context, keys []schema.Key, skim bool) ([][]*
 func (c *Cache) heldAll(keys []schema.Key, skim bool) (results [][]*schema.Record, all bool) {
 	results = make([][]*schema.Record, len(keys))
 	for i, key := range keys {
-		if results[i], all = c.found[key]; !all && (!skim || !c.isLong(key)) {
+		if results[i], all = c.held(key); !all && (!skim || !c.isLong(key)) {
 			return nil, false
 		}
 	}
@@ -84,9 +145,9 @@ func (c *Cache) isLong(key schema.Key) bool {
 func (c *Cache) load(ctx context.Context, keys []schema.Key, skim bool) error {
 	var missing []schema.Key
 	var hashed []uint64
-	asked := make(map[schema.Key]bool, len(keys))
+	asked := map[schema.Key]bool{}
 	for _, key := range keys {
-		if _, held := c.found[key]; !held && !asked[key] {
+		if _, held := c.held(key); !held && !asked[key] {
 			missing, hashed, asked[key] = append(missing, key), append(hashed, c.view.HashKey(key)), true
 		}
 	}
@@ -122,7 +183,7 @@ func (c *Cache) findPositions(ctx context.Context, hashed []uint64) (map[uint64]
 		return nil, err
 	}
 	for _, key := range hashed {
-		if kind := store.KindOf(key); kind != schema.BySession && kind != schema.ByOperation {
+		if !namesUnit(store.KindOf(key)) {
 			continue
 		}
 		if held := c.positions[key]; held != nil {

@@ -1,12 +1,12 @@
 package source
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"iter"
 	"runtime"
 	"slices"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
@@ -23,6 +23,14 @@ var errAbandoned = errors.New("another replay has failed")
 // Together runs jobs side by side. A job is paused when it asks for a key that is not
 // held, and when all are paused one round trip serves them all. It stops at the first error.
 func (c *Cache) Together(ctx context.Context, jobs []Job) error {
+	// One goes ahead, and loads what all need. Most of the others may then never pause, and so hold no memory meanwhile.
+	const many = 64
+	if c.earlier != nil && len(jobs) > many {
+		if err := c.Together(ctx, jobs[:1]); err != nil {
+			return err
+		}
+		jobs = jobs[1:]
+	}
 	turns := make([]*turn, len(jobs))
 	for i, job := range jobs {
 		t := &turn{cache: c}
@@ -54,11 +62,13 @@ func (c *Cache) Together(ctx context.Context, jobs []Job) error {
 // takeTurns runs each job until it pauses or ends. The cache does not change meanwhile.
 func takeTurns(turns []*turn) error {
 	var group errgroup.Group
-	for some := range slices.Chunk(turns, len(turns)/runtime.GOMAXPROCS(0)+1) {
+	var taken atomic.Int64
+	for range min(runtime.GOMAXPROCS(0), len(turns)) {
 		group.Go(func() (err error) {
-			for _, t := range some {
+			for i := taken.Add(1); i <= int64(len(turns)) && err == nil; i = taken.Add(1) {
+				t := turns[i-1]
 				t.asked, t.paused = t.resume()
-				err = cmp.Or(err, t.err)
+				err = t.err
 			}
 			return err
 		})
