@@ -1,10 +1,13 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
 	"slices"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/backtrail/backtrail/query"
 	"github.com/backtrail/backtrail/query/api"
@@ -79,14 +82,17 @@ func (s *Server) explain(ctx context.Context, c *call, operations []string) ([]a
 			shown = append(shown, positionOf(found))
 		}
 	}
-	err := s.addEvidence(ctx, view, answers)
-	if err == nil && len(shown) > 0 {
+	// The proof shares no state with the call, so it is made meanwhile.
+	var proving errgroup.Group
+	proving.Go(func() error { return s.addEvidence(ctx, view, answers) })
+	var err error
+	if len(shown) > 0 {
 		_, err = c.payloads(ctx, shown...)
 	}
-	if err != nil {
-		return nil, err
+	if err == nil {
+		err = c.reviewExplanations(ctx, answers)
 	}
-	return answers, c.reviewExplanations(ctx, answers)
+	return answers, cmp.Or(proving.Wait(), err)
 }
 
 // positionOf returns a position that identifies an explained operation.
