@@ -55,6 +55,21 @@ func (r *run) command(data string, args ...string) (*exec.Cmd, error) {
 
 // serve replaces the server with a new one, and returns once that has caught up.
 func (r *run) serve(ctx context.Context, roles string) error {
+	err := r.restart(ctx, roles)
+	if err == nil && roles == allRoles {
+		err = r.server.api.Settle(ctx) // asking for the status meanwhile would slow it
+	}
+	if err != nil {
+		return err
+	}
+	return until(ctx, func() (bool, error) {
+		status, err := r.server.api.Status(ctx)
+		return err == nil && status.Unstored == 0 && len(status.Problems) == 0, err
+	})
+}
+
+// restart replaces the server with a new one, and returns once that listens.
+func (r *run) restart(ctx context.Context, roles string) error {
 	if err := r.server.stop(); err != nil {
 		return err
 	}
@@ -75,13 +90,7 @@ func (r *run) serve(ctx context.Context, roles string) error {
 	if _, err := jsontext.NewDecoder(output).ReadValue(); err != nil {
 		return errors.New("the server did not start")
 	}
-	if err := r.server.connect(ctx, filepath.Join(r.Dir, "data")); err != nil {
-		return err
-	}
-	return until(ctx, func() (bool, error) {
-		status, err := r.server.api.Status(ctx)
-		return err == nil && status.Unstored == 0 && len(status.Problems) == 0, err
-	})
+	return r.server.connect(ctx, filepath.Join(r.Dir, "data"))
 }
 
 func (s *server) connect(ctx context.Context, data string) error {

@@ -135,7 +135,7 @@ func (r *run) crowd(ctx context.Context) error {
 	}
 	r.report("crowd_stop", time.Since(started).Seconds(), "s")
 	started = time.Now()
-	if err := r.serve(ctx, r.roles()); err != nil {
+	if err := r.restart(ctx, r.roles()); err != nil {
 		return err
 	}
 	reader, err := client.New(r.server.url, client.Options{Token: r.server.token, Tenant: guests[0].name})
