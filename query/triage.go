@@ -30,14 +30,7 @@ func Queue(ctx context.Context, view *store.View, now time.Time, which api.Triag
 		return nil, fmt.Errorf("rank the sessions: %w", err)
 	}
 	var lines []*api.TriagedSession
-	for s, err := range sessions {
-		if err != nil {
-			return nil, fmt.Errorf("rank the sessions: %w", err)
-		}
-		if which.Offset > 0 {
-			which.Offset--
-			continue
-		}
+	for _, s := range sessions[min(max(which.Offset, 0), len(sessions)):] {
 		top := &s.Top
 		lines = append(lines, &api.TriagedSession{
 			SessionID: replay.Optional(top.SessionID), Triage: replay.Triage{Score: int(top.Score)},

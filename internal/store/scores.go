@@ -3,7 +3,6 @@ package store
 import (
 	"context"
 	"fmt"
-	"iter"
 	"maps"
 	"slices"
 
@@ -50,8 +49,8 @@ func (v *View) OpenSessions(ctx context.Context, r Ranking) ([]uint64, error) {
 		" ORDER BY -score, "+amongEquals+" LIMIT 1 BY "+sessionKey, settled)
 }
 
-// highest chooses the verdicts of the sessions that a ranking needs. It reads only a few narrow columns.
-func (v *View) highest(ctx context.Context, r Ranking) (Condition, error) {
+// highest chooses the verdicts of the sessions that a ranking needs, and counts those. It reads only a few narrow columns.
+func (v *View) highest(ctx context.Context, r Ranking) (Condition, int, error) {
 	// The packed number orders as (-score, NOT executed, time) does, and much faster.
 	const rank = "-2 * score - executed"
 	const order = " ORDER BY min(" + rank + "), min(bitShiftLeft(toInt128(" + rank + "), 64) + toUnixTimestamp64Nano(time)) DESC"
@@ -72,16 +71,27 @@ func (v *View) highest(ctx context.Context, r Ranking) (Condition, error) {
 			alone = append(alone, position)
 		}
 	}), query, settled)
-	return where("session_id IN highest OR session_id = '' AND position IN alone", stringSet("highest", sessions), numberSet("alone", alone)), err
+	chosen := where("session_id IN highest OR session_id = '' AND position IN alone", stringSet("highest", sessions), numberSet("alone", alone))
+	return chosen, len(sessions) + len(alone), err
 }
 
-// SessionsByScore streams sessions, the highest score first. Among equals, those whose
+// SessionsByScore returns sessions, the highest score first. Among equals, those whose
 // operation was executed lead, and then the newest.
-func (v *View) SessionsByScore(ctx context.Context, r Ranking) (iter.Seq2[*ScoredSession, error], error) {
-	chosen, err := v.highest(ctx, r)
-	if err != nil {
-		return nil, err
+func (v *View) SessionsByScore(ctx context.Context, r Ranking) ([]*ScoredSession, error) {
+	// A step of the assessor may take a chosen session away, and a short page would pass for the last.
+	for tries := 1; ; tries++ {
+		chosen, count, err := v.highest(ctx, r)
+		if err != nil {
+			return nil, err
+		}
+		sessions, err := v.scoredSessions(ctx, r, chosen)
+		if err != nil || len(sessions) >= min(count, r.First) || tries == 3 {
+			return sessions, err
+		}
 	}
+}
+
+func (v *View) scoredSessions(ctx context.Context, r Ranking, chosen Condition) (sessions []*ScoredSession, err error) {
 	open, settled := r.open()
 	rank, groups := "-score", "true"
 	if !r.All {
@@ -94,12 +104,14 @@ func (v *View) SessionsByScore(ctx context.Context, r Ranking) (iter.Seq2[*Score
 			FROM verdicts PREWHERE position IN (SELECT position FROM verdicts WHERE ` + chosen.sql + ` SETTINGS final = 0)
 			WHERE ` + chosen.sql + ` AND ` + r.Contains("time") + ` GROUP BY ` + sessionKey + `)
 		WHERE ` + groups + ` ORDER BY top.1 DESC, top.2 DESC, top.3 DESC, top.4`
-	return stream(ctx, v, func(row scanner) (*ScoredSession, error) {
+	err = v.query(ctx, func(row scanner) error {
 		s := new(ScoredSession)
 		t := &s.Top
-		return s, row.Scan(&t.Score, &t.Executed, &t.Time, &t.OperationID, &t.Position, &t.SessionID, &t.Principal, &t.Operation,
+		sessions = append(sessions, s)
+		return row.Scan(&t.Score, &t.Executed, &t.Time, &t.OperationID, &t.Position, &t.SessionID, &t.Principal, &t.Operation,
 			&t.Resource, &t.Blocked, &t.OutcomeUnknown, &t.Codes, &s.Operations, &s.Open, &s.WithGaps)
-	}, query, append(chosen.args, settled)...), nil
+	}, query, append(chosen.args, settled)...)
+	return sessions, err
 }
 
 // Coverage says how much of a period could be scored.
