@@ -7,9 +7,9 @@ import (
 	"fmt"
 	"runtime"
 	"slices"
-	"sync"
 	"time"
 
+	parallel "github.com/sourcegraph/conc/iter"
 	"golang.org/x/mod/sumdb/tlog"
 
 	"github.com/backtrail/backtrail/internal/ledger"
@@ -86,17 +86,11 @@ func (r *Row) Record() *schema.Record {
 // RecordsOf parses rows, on every core if they are many.
 func RecordsOf(rows []*Row) []*schema.Record {
 	const leastShare = 256
-	records, share := make([]*schema.Record, len(rows)), max(len(rows)/runtime.GOMAXPROCS(0)+1, leastShare)
-	var parsing sync.WaitGroup
-	for first := 0; first < len(rows); first += share {
-		parsing.Go(func() {
-			for i := first; i < min(first+share, len(rows)); i++ {
-				records[i] = rows[i].Record()
-			}
-		})
+	if len(rows) <= leastShare {
+		return pluck(rows, (*Row).Record)
 	}
-	parsing.Wait()
-	return records
+	shares := slices.Collect(slices.Chunk(rows, max(len(rows)/runtime.GOMAXPROCS(0)+1, leastShare)))
+	return slices.Concat(parallel.Map(shares, func(share *[]*Row) []*schema.Record { return pluck(*share, (*Row).Record) })...)
 }
 
 func (r *Row) parse() (schema.Event, error) {

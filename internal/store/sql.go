@@ -45,7 +45,7 @@ func pairSet(name string, tenants []string, values []uint64) namedSet {
 	return namedSet{name: name, kind: "UInt64", values: values, tenants: tenants}
 }
 
-// unplanned ends a query that reads a few rows by primary key, which takes less time than planning it would.
+// unplanned ends a query that reads by primary key or from a small table, where looking for a better plan takes longer than the read.
 // briefly also spares it the start of more threads.
 const (
 	unplanned = " SETTINGS optimize_use_projections = 0, use_skip_indexes = 0, use_query_condition_cache = 0"

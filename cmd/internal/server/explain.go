@@ -7,7 +7,7 @@ import (
 	"net/http"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
+	"github.com/sourcegraph/conc/pool"
 
 	"github.com/backtrail/backtrail/query"
 	"github.com/backtrail/backtrail/query/api"
@@ -83,7 +83,7 @@ func (s *Server) explain(ctx context.Context, c *call, operations []string) ([]a
 		}
 	}
 	// The proof shares no state with the call, so it is made meanwhile.
-	var proving errgroup.Group
+	proving := pool.New().WithErrors()
 	proving.Go(func() error { return s.addEvidence(ctx, view, answers) })
 	var err error
 	if len(shown) > 0 {
