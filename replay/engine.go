@@ -25,6 +25,21 @@ type Policy interface {
 	Evaluate(ctx context.Context, request Request) (Evaluation, error)
 }
 
+type pauseKey struct{}
+
+// WithPause returns a context under which a slow evaluation calls pause every few milliseconds
+// of its work. A pause that blocks lets other work have the core.
+func WithPause(ctx context.Context, pause func()) context.Context {
+	return context.WithValue(ctx, pauseKey{}, pause)
+}
+
+// Pause is for an engine to call now and then. See [WithPause].
+func Pause(ctx context.Context) {
+	if pause, ok := ctx.Value(pauseKey{}).(func()); ok {
+		pause()
+	}
+}
+
 // Request is a recorded question for a policy engine.
 type Request struct {
 	// Input is the decision's "input".

@@ -1,9 +1,12 @@
 package replay_test
 
 import (
+	"context"
 	"fmt"
+	goruntime "runtime"
 	"slices"
 	"testing"
+	"weak"
 
 	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
@@ -35,6 +38,19 @@ func byKey(records []*schema.Record) map[schema.Key][]*schema.Record {
 		}
 	}
 	return index
+}
+
+func TestAKeptReplayerHoldsNoContext(t *testing.T) {
+	type key struct{}
+	replayer, held := replay.New(replay.NewMemorySource(nil), replay.Options{}), new([1024]byte)
+	watched := weak.Make(held)
+	if err := replayer.Prefetch(context.WithValue(t.Context(), key{}, held), "op"); err != nil {
+		t.Fatal(err)
+	}
+	if goruntime.GC(); watched.Value() != nil {
+		t.Error("the context's value is still held")
+	}
+	goruntime.KeepAlive(replayer)
 }
 
 func TestAnExtendedReplayerAgreesWithAFreshOne(t *testing.T) {

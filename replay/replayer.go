@@ -75,6 +75,7 @@ func run[T any](ctx context.Context, r *Replayer, work func() (*T, error)) (*T, 
 	}
 	r.ledger.ctx = ctx
 	result, err := work()
+	r.ledger.ctx = nil // a Replayer that is kept must not keep what the context holds
 	failure := r.ledger.err
 	if failure == nil {
 		failure = ctx.Err()

@@ -41,6 +41,8 @@ type rig struct {
 	stride    uint64
 	long      int
 	liveBytes int
+	// forgetful keeps no short session in memory.
+	forgetful bool
 }
 
 func start(t *testing.T) *rig {
@@ -53,6 +55,9 @@ func (r *rig) run(t *testing.T) {
 	r.assessor = assess.New(r.Store, assess.Options{Log: slog.New(slog.NewTextHandler(t.Output(), nil))})
 	if r.stride > 0 {
 		r.assessor.SetStride(r.stride)
+	}
+	if r.forgetful {
+		r.assessor.SetRecent(0)
 	}
 	if r.long > 0 {
 		r.assessor.SetLive(r.long, cmp.Or(r.liveBytes, 1<<30))
@@ -117,8 +122,8 @@ func TestStoredVerdictsEqualExplainAfterEveryArrival(t *testing.T) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			t.Parallel()
 			r, h := &rig{Pipeline: pipeline.Start(t)}, &history{Rand: rand.New(rand.NewPCG(seed, 1)), sessions: 24}
-			if seed%2 == 1 {
-				r.long, h.sessions = 3, 5
+			if r.forgetful = seed%2 == 0; !r.forgetful {
+				r.long, h.sessions = 5, 6
 			}
 			r.run(t)
 			for h.count < 90 {
@@ -140,7 +145,7 @@ func TestStoredVerdictsEqualExplainAfterABacklog(t *testing.T) {
 	r := &rig{Pipeline: pipeline.Start(t), stride: 17}
 	for seed := range uint64(2 * *histories) {
 		tenant, h := fmt.Sprint("t", seed), &history{Rand: rand.New(rand.NewPCG(seed, 2)), sessions: 24}
-		if r.long = 0; seed%2 == 1 {
+		if r.long, r.forgetful = 0, seed%2 == 0; !r.forgetful {
 			r.long, h.sessions = 5, 6
 		}
 		for range 2 {
@@ -298,6 +303,32 @@ func TestShortSessionsThatGoOnPushOutNoLongOne(t *testing.T) {
 	}
 	if got := fmt.Sprint(replaced); got != "map[long:1 one0:3 one9:1]" {
 		t.Errorf("the last step judged %s", got)
+	}
+	agreeWithExplain(t, view)
+}
+
+// Each would otherwise walk the chain by itself. Only a session that is judged afresh has its first verdict replaced.
+func TestShortSessionsThatComeToReachFarAreJudgedAfresh(t *testing.T) {
+	const sessions, length = 12, 400
+	r := start(t)
+	acts := func(name, parents string) (lines string) {
+		for n := range sessions {
+			lines += fmt.Sprintf(`{"event":"provenance","kind":"action","id":"%s-%d","operation_id":"%[1]s-%[2]d","session_id":"s%[2]d","derived_from":[%s]}`+"\n", name, n, parents)
+		}
+		return lines
+	}
+	lines := `{"event":"provenance","kind":"source","id":"n0","trust_class":"external_data"}` + "\n"
+	for n := range length {
+		lines += fmt.Sprintf(`{"event":"provenance","kind":"fact","id":"n%d","derived_from":["n%d"]}`+"\n", n+1, n)
+	}
+	r.Put(t, "a", schema.Runtime, lines+acts("near", ""))
+	r.assessed(t, "a")
+	r.Put(t, "a", schema.Runtime, acts("far", fmt.Sprintf(`"n%d"`, length)))
+	view := r.assessed(t, "a")
+	for verdict, err := range view.Verdicts(t.Context(), store.AllOf()) {
+		if must(verdict, err).AsOf != view.Size() {
+			t.Errorf("%s was judged at size %d", verdict.OperationID, verdict.AsOf)
+		}
 	}
 	agreeWithExplain(t, view)
 }

@@ -35,7 +35,8 @@ type Options struct {
 	Replay replay.Options
 	// Whole, if set, returns an error while the store may lack committed events.
 	Whole func(context.Context) error
-	// LiveBytes bounds the memory of the sessions that are kept between steps. The latest is kept whatever its size.
+	// LiveBytes bounds the memory of the long sessions that are kept between steps. The latest is kept
+	// whatever its size. Short ones get a sixth as much again.
 	LiveBytes int
 	Log       *slog.Logger
 }
@@ -45,16 +46,16 @@ type Assessor struct {
 	store   *store.Store
 	options Options
 	wake    chan struct{}
-	// stride is the most events in a step, and short the most in a session that is not kept in memory.
-	stride uint64
-	short  int
+	// stride, short and recent are stepEvents, shortSession and lastPositions, but in tests.
+	stride, recent uint64
+	short          int
 	// steps and largeSteps bound those under way, and cores those that are replaying.
 	steps, largeSteps, cores *semaphore.Weighted
 	live                     *liveSessions
 	// busy holds the tenants whose verdicts are being written, each with the size of its job's view.
 	busy sync.Map
-	// keys holds the *earlierKeys of the tenants that have lately had a backlog.
-	keys sync.Map
+	// filters holds the *earlierKeys of the tenants that have lately had a backlog.
+	filters sync.Map
 	// running is set while Run is. passedOver is set if a round has left new events to the step after one that is under way.
 	running, passedOver atomic.Bool
 	// slicing is set while history is being judged again, and awaited names the tenant whose turn comes first.
@@ -75,9 +76,11 @@ func New(st *store.Store, options Options) *Assessor {
 	options.Log = cmp.Or(options.Log, slog.New(slog.DiscardHandler))
 	options.Replay.Policies = cmp.Or(options.Replay.Policies, replay.NewPolicyCache())
 	return &Assessor{
-		store: st, options: options, stride: stepEvents, short: shortSession, live: newLiveSessions(cmp.Or(options.LiveBytes, liveBytes)),
+		store: st, options: options, stride: stepEvents, short: shortSession, recent: lastPositions,
+		live:  newLiveSessions(cmp.Or(options.LiveBytes, liveBytes)),
 		steps: semaphore.NewWeighted(stepsAtOnce), largeSteps: semaphore.NewWeighted(largeStepsAtOnce),
-		cores: semaphore.NewWeighted(int64(runtime.GOMAXPROCS(0))),
+		// With every core replaying, each of a quiet tenant's queries would wait for Go's scheduler.
+		cores: semaphore.NewWeighted(int64(max(runtime.GOMAXPROCS(0)/2, 1))),
 		wake:  make(chan struct{}, 1), failures: map[string]error{}, advanced: map[string]chan struct{}{}, pool: st.NewPool(0),
 	}
 }

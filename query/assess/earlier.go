@@ -27,7 +27,7 @@ const keepKeysFor = time.Minute
 // keysBefore returns the filters for a step whose records are the last of view, or nil if there are none worth having.
 func (a *Assessor) keysBefore(ctx context.Context, view *store.View, records []*schema.Record, mark store.Writer, backlog bool) (*earlierKeys, error) {
 	after := records[0].Position
-	kept, _ := a.keys.LoadAndDelete(view.Tenant())
+	kept, _ := a.filters.LoadAndDelete(view.Tenant())
 	earlier, _ := kept.(*earlierKeys)
 	switch {
 	case slices.ContainsFunc(records, isTombstone):
@@ -67,14 +67,14 @@ func (s *step) keepKeys() {
 	for _, key := range s.newKeys {
 		s.earlier.stored.Add(key)
 	}
-	s.keys.Store(s.view.Tenant(), &earlierKeys{s.earlier.stored, s.earlier.read, s.view.Size(), s.earlier.mark, time.Now()})
+	s.filters.Store(s.view.Tenant(), &earlierKeys{s.earlier.stored, s.earlier.read, s.view.Size(), s.earlier.mark, time.Now()})
 }
 
 // forgetIdleKeys frees the filters of tenants that have gone quiet.
 func (a *Assessor) forgetIdleKeys() {
-	for tenant, kept := range a.keys.Range {
+	for tenant, kept := range a.filters.Range {
 		if time.Since(kept.(*earlierKeys).used) > keepKeysFor {
-			a.keys.CompareAndDelete(tenant, kept)
+			a.filters.CompareAndDelete(tenant, kept)
 		}
 	}
 }

@@ -8,6 +8,9 @@ import (
 // SetStride shortens the steps of an assessor that is not yet running.
 func (a *Assessor) SetStride(events uint64) { a.stride = events }
 
+// SetRecent keeps the short sessions that have an event among a step's last positions in memory.
+func (a *Assessor) SetRecent(positions uint64) { a.recent = positions }
+
 // SetLive keeps the sessions of more than some events in memory, up to some bytes.
 func (a *Assessor) SetLive(events, bytes int) { a.short, a.live = events, newLiveSessions(bytes) }
 

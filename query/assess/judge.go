@@ -38,11 +38,7 @@ func (s *step) judge(ctx context.Context, units []*unit) error {
 	jobs := make([]source.Job, len(units))
 	for i, u := range units {
 		jobs[i] = func(from replay.Skimmer) error {
-			left := 200 + 8*len(s.cache.Held(u.key)) + 40*len(u.operations)
-			if u.live != nil {
-				left = math.MaxInt
-			}
-			err := s.judgeUnit(ctx, u, budgeted{Skimmer: from, left: left})
+			err := s.judgeUnit(ctx, u, budgeted{Skimmer: from, left: s.budgetOf(u)})
 			if !errors.Is(err, errFarReaching) {
 				return err
 			}
@@ -55,6 +51,9 @@ func (s *step) judge(ctx context.Context, units []*unit) error {
 	if err := s.cache.Together(ctx, jobs); err != nil {
 		return err
 	}
+	if err := s.startAfresh(ctx, far); err != nil {
+		return err
+	}
 	if len(far) > fewFar {
 		return s.judgeGroup(ctx, far)
 	}
@@ -64,6 +63,18 @@ func (s *step) judge(ctx context.Context, units []*unit) error {
 		}
 	}
 	return nil
+}
+
+// budgetOf is how much a unit may read before it counts as far-reaching.
+func (s *step) budgetOf(u *unit) int {
+	events := len(s.cache.Held(u.key))
+	if u.live != nil {
+		if u.live.costly {
+			return math.MaxInt
+		}
+		events = u.live.events + len(s.added[u.key])
+	}
+	return 200 + 8*events + 40*len(u.operations)
 }
 
 // judgeUnit adds the verdicts and the readings of a unit, or none of them.
@@ -114,7 +125,7 @@ func (s *step) judgeGroup(ctx context.Context, units []*unit) error {
 	return err
 }
 
-// replayAll returns the verdicts on some operations, and the time that they took with no wait for a turn.
+// replayAll returns the verdicts on some operations, and the time of those that made no round trip.
 // It goes in the ledger's order, in which each builds on what the last has worked out.
 func (s *step) replayAll(ctx context.Context, session *liveSession, operations []string) (rows []*store.Verdict, took time.Duration, _ error) {
 	operations = slices.Compact(slices.Sorted(slices.Values(operations)))
@@ -130,12 +141,13 @@ func (s *step) replayAll(ctx context.Context, session *liveSession, operations [
 		list[i] = started{id, s.cache.Held(operationKey(id))[0].Position}
 	}
 	slices.SortFunc(list, func(a, b started) int { return cmp.Compare(a.position, b.position) })
+	pausing := replay.WithPause(ctx, func() { _ = s.turn.take(ctx) }) // an evaluation notices by itself that ctx has ended
 	for _, operation := range list {
 		if err := s.turn.take(ctx); err != nil {
 			return nil, 0, err
 		}
 		began, trips := time.Now(), session.source.trips
-		row, err := s.verdictOn(ctx, session.replayer, operation.id, operation.position)
+		row, err := s.verdictOn(pausing, session.replayer, operation.id, operation.position)
 		if err != nil {
 			return nil, 0, err
 		}

@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	// A session is kept in memory if it has more than shortSession events, or took slowSession to judge.
+	// A session is costly, and kept in memory, if it has more than shortSession events or took slowSession to judge.
 	shortSession = 200
 	slowSession  = 250 * time.Millisecond
 	// liveBytes is the default of [Options.LiveBytes].
@@ -145,7 +145,7 @@ func (l *liveSessions) keep(tenant string, pool *store.Pool, reached uint64, jud
 // keepLive has a session that has just been judged stay in memory, if it is worth that and the step has room.
 func (s *step) keepLive(session *liveSession, took time.Duration) {
 	session.costly = session.costly || session.events > s.short || took > slowSession
-	goesOn := session.key.Kind == schema.BySession && session.last+lastPositions >= s.view.Size()
+	goesOn := session.key.Kind == schema.BySession && session.last+s.recent >= s.view.Size()
 	if s.kept != nil && (session.costly || goesOn) && s.keptBytes[session.costly] < s.live.rooms[session.costly].most {
 		s.kept[s.view.HashKey(session.key)] = session
 		s.keptBytes[session.costly] += session.bytes()

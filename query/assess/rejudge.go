@@ -34,7 +34,7 @@ func (a *Assessor) Rebuild(ctx context.Context, view *store.View) error {
 	if _, err := now.BeginRejudging(ctx, replay.RulesVersion, now.Size()); err != nil {
 		return err
 	}
-	a.keys.Delete(view.Tenant())
+	a.filters.Delete(view.Tenant())
 	a.live.drop(view.Tenant())
 	a.note(view.Tenant(), nil)
 	return a.AwaitRejudged(ctx, now)
@@ -124,7 +124,7 @@ func (a *Assessor) rejudge(ctx context.Context, tenant string) error {
 			return err
 		}
 	}
-	if kept, ok := a.keys.Load(tenant); ok {
+	if kept, ok := a.filters.Load(tenant); ok {
 		kept.(*earlierKeys).addReadings(slice.Readings)
 	}
 	return a.store.SaveRejudged(ctx, mark, pass, slice)

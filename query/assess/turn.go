@@ -11,8 +11,8 @@ import (
 // turnLasts is how long a step replays before those that wait come first.
 const turnLasts = 50 * time.Millisecond
 
-// turn is a step's place in the queue for the cores, which is first come, first served. A turn runs
-// out by itself, so one slow operation keeps no other step waiting. It is safe for concurrent use.
+// turn is a step's place in the queue for the cores, which is first come, first served. A turn runs out by
+// itself, so a stuck operation keeps no other step waiting. A slow policy queues again. It is safe for concurrent use.
 type turn struct {
 	cores *semaphore.Weighted
 

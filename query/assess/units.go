@@ -91,6 +91,17 @@ func (s *step) unitsOf(ctx context.Context, hashed []uint64) (map[uint64]*unit, 
 	return units, nil
 }
 
+// startAfresh has those of some units that were kept in memory judged whole, by new replayers.
+func (s *step) startAfresh(ctx context.Context, list []*unit) error {
+	sessions := map[uint64]*unit{}
+	for _, u := range list {
+		if u.live != nil {
+			sessions[s.view.HashKey(u.key)], u.live = u, nil
+		}
+	}
+	return s.addAllOperations(ctx, slices.Sorted(maps.Keys(sessions)), sessions)
+}
+
 // addAllOperations gives the units of some sessions every operation that belongs to them.
 func (s *step) addAllOperations(ctx context.Context, sessions []uint64, units map[uint64]*unit) error {
 	return s.eachOperation(ctx, sessions, func(operation schema.Key, named []schema.Key) {

@@ -160,7 +160,7 @@ func (p *policy) evaluate(ctx context.Context, cancel topdown.Cancel, q *query, 
 	var failures []topdown.Error
 	held := tracer{watched: q.rules}
 	recorded := &recording{raw: request.BuiltinCache}
-	work := &meter{left: maxSteps, cancel: cancel}
+	work := &meter{cancel: cancel, pause: func() { replay.Pause(ctx) }}
 	run := topdown.NewQuery(q.body).WithQueryTracer(work)
 	if recorded.mayHaveDropped() {
 		// The index of rules compares values without a trace.

@@ -204,6 +204,16 @@ func TestWorkIsBoundedInSteps(t *testing.T) {
 	}
 }
 
+func TestOnlyASlowEvaluationPauses(t *testing.T) {
+	for size, slow := range map[int]bool{3: false, 200: true} {
+		pauses := 0
+		p := compile(t, module(fmt.Sprintf(`allow if { r := numbers.range(1, %d); some a in r; some b in r; a + b < 0 }`, size)))
+		if _, err := p.Evaluate(replay.WithPause(t.Context(), func() { pauses++ }), replay.Request{}); err != nil || (pauses > 10) != slow {
+			t.Errorf("over %d numbers it paused %d times, and gave %v", size, pauses, err)
+		}
+	}
+}
+
 func TestRunawayPoliciesAreStopped(t *testing.T) {
 	const spin = `allow if { r := numbers.range(1, 2000); some a in r; some b in r; some c in r; a + b + c < 0 }`
 	p := compile(t, module(spin))

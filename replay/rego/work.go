@@ -13,6 +13,8 @@ const (
 	// maxSteps bounds one evaluation. Steps are counted and not timed, so a
 	// decision gets the same answer on a busy machine and an idle one.
 	maxSteps = 2_000_000
+	// stepsBetweenPauses is a few milliseconds of work.
+	stepsBetweenPauses = 5000
 	// A call's operands cost a step for so many bytes of text, and items of a collection.
 	bytesInAStep, itemsInAStep = 512, 64
 	// maxRange is the most numbers that one call of a built-in may list.
@@ -23,8 +25,9 @@ var errTooMuchWork = fmt.Errorf("the policy passed the limit of %d steps", maxSt
 
 // meter is a tracer that counts an evaluation's steps, and cancels it when none is left.
 type meter struct {
-	left   int
-	cancel topdown.Cancel
+	steps, pausedAt int
+	cancel          topdown.Cancel
+	pause           func()
 }
 
 func (*meter) Enabled() bool { return true }
@@ -32,18 +35,21 @@ func (*meter) Enabled() bool { return true }
 func (*meter) Config() topdown.TraceConfig { return topdown.TraceConfig{} }
 
 func (m *meter) TraceEvent(event topdown.Event) {
-	m.left--
+	m.steps++
 	if expr, ok := event.Node.(*ast.Expr); ok && event.Op == topdown.EvalOp && expr.IsCall() && !expr.IsEquality() {
 		for _, operand := range expr.Operands() {
-			m.left -= cost(event.Plug(operand).Value)
+			m.steps += cost(event.Plug(operand).Value)
 		}
 	}
 	if m.spent() {
 		m.cancel.Cancel()
+	} else if m.steps-m.pausedAt >= stepsBetweenPauses {
+		m.pausedAt = m.steps
+		m.pause()
 	}
 }
 
-func (m *meter) spent() bool { return m.left < 0 }
+func (m *meter) spent() bool { return m.steps > maxSteps }
 
 // cost stands for the work that a built-in does on an operand, which leaves no trace.
 func cost(operand ast.Value) int {
