@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -62,10 +63,25 @@ func (r *run) serve(ctx context.Context, roles string) error {
 	if err != nil {
 		return err
 	}
-	return until(ctx, func() (bool, error) {
-		status, err := r.server.api.Status(ctx)
-		return err == nil && status.Unstored == 0 && len(status.Problems) == 0, err
-	})
+	return until(ctx, func() (bool, error) { return r.server.caughtUp(ctx) })
+}
+
+// caughtUp reports whether the server is ready and has stored all that was published.
+// Its problems would not tell, since those of one without an assessor include the lag.
+func (s *server) caughtUp(ctx context.Context) (bool, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, s.url+"/readyz", nil)
+	if err != nil {
+		return false, err
+	}
+	answer, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return false, err
+	}
+	if err := answer.Body.Close(); err != nil || answer.StatusCode != http.StatusOK {
+		return false, err
+	}
+	pipeline, err := s.api.Pipeline(ctx)
+	return err == nil && pipeline.Unstored == 0, err
 }
 
 // restart replaces the server with a new one, and returns once that listens.
