@@ -8,6 +8,7 @@ import (
 
 	"github.com/backtrail/backtrail/internal/ledger/order"
 	"github.com/backtrail/backtrail/internal/store"
+	"github.com/backtrail/backtrail/query/internal/source"
 	"github.com/backtrail/backtrail/schema"
 )
 
@@ -54,7 +55,7 @@ func (s *step) touchedBy(ctx context.Context, records []*schema.Record) (keySet,
 		switch {
 		case namesNode(key.Kind) && s.earlier.mayHave(idKeyOf(hashed)):
 			ids = append(ids, schema.Key{Kind: schema.ByID, Value: key.Value})
-		case key.Kind == schema.BySession, key.Kind == schema.ByOperation:
+		case source.NamesUnit(key.Kind):
 			touched[hashed] = true
 		case key == schema.ToolsKey(), key == schema.RulesKey():
 			s.reclassed = true
@@ -165,7 +166,7 @@ func (s *step) addErased(ctx context.Context, record *schema.Record, touched key
 		changed.add(key, time.Time{})
 		s.reclassed = s.reclassed || key == toolsKey || key == rulesKey
 		switch kind := store.KindOf(key); {
-		case kind == schema.BySession, kind == schema.ByOperation:
+		case source.NamesUnit(kind):
 			touched[key] = true
 		case namesNode(kind):
 			subjects = append(subjects, idKeyOf(key))

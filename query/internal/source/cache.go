@@ -68,7 +68,7 @@ func IndexOf(records []*schema.Record) Index {
 func (c *Cache) KnowEnd(last Index, earlier *store.KeyFilter) {
 	c.last, c.earlier = last, earlier
 	for key, records := range last {
-		if namesUnit(key.Kind) && c.isNew(key) {
+		if NamesUnit(key.Kind) && c.isNew(key) {
 			hashed := c.view.HashKey(key)
 			for _, record := range records {
 				c.positions[hashed] = append(c.positions[hashed], record.Position)
@@ -82,7 +82,8 @@ func (c *Cache) isNew(key schema.Key) bool {
 	return c.earlier != nil && !store.ForwardOnly(key.Kind) && !c.earlier.MayHave(c.view.HashKey(key))
 }
 
-func namesUnit(kind schema.KeyKind) bool {
+// NamesUnit reports whether the keys of a kind name what is judged as one: a session or an operation.
+func NamesUnit(kind schema.KeyKind) bool {
 	return kind == schema.BySession || kind == schema.ByOperation
 }
 
@@ -183,7 +184,7 @@ func (c *Cache) findPositions(ctx context.Context, hashed []uint64) (map[uint64]
 		return nil, err
 	}
 	for _, key := range hashed {
-		if !namesUnit(store.KindOf(key)) {
+		if !NamesUnit(store.KindOf(key)) {
 			continue
 		}
 		if held := c.positions[key]; held != nil {

@@ -41,7 +41,7 @@ func (r *fieldReader) read(text string, depth int) {
 	case text == "":
 	case depth < maxNesting && literalStart.MatchString(text):
 		r.literal(text, depth)
-	case depth < maxNesting && strings.Contains(text, "\n") && isYAML(text):
+	case depth < maxNesting && isYAML(text):
 		r.yaml(text)
 	case depth < maxNesting && strings.Contains(text, `[{"`):
 		// A list of objects may stand on a line of plain text.
@@ -131,6 +131,9 @@ func unescape(text string) string {
 
 // isYAML reports whether the first line, and most others that are not indented, start an entry.
 func isYAML(text string) bool {
+	if !strings.Contains(text, "\n") {
+		return false
+	}
 	const sample = 40
 	entries, others := 0, 0
 	for line := range strings.Lines(text) {
